@@ -1,0 +1,94 @@
+cmake_minimum_required(VERSION 3.20)
+project(Updraft VERSION 0.1.0 LANGUAGES CXX)
+
+option(UPDRAFT_CUDA "Build the CUDA module if a toolkit is found" ON)
+option(UPDRAFT_TESTS "Build the tests" ON)
+option(UPDRAFT_PROGRAMS "Build the example and the benchmarks" ON)
+option(UPDRAFT_WERROR "Treat warnings as errors" OFF)
+set(UPDRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(cmake/Guest.cmake)
+
+add_compile_options(-Wall -Wextra -Wpedantic -ffunction-sections -fdata-sections)
+if(UPDRAFT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(UPDRAFT_SANITIZE)
+  add_compile_options(-fsanitize=${UPDRAFT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${UPDRAFT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# One library for each folder; what each links is what it may include.
+add_library(updraft_core STATIC core/host_program.cpp core/op.cpp core/view.cpp)
+target_include_directories(updraft_core PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(updraft_cpu_fallback STATIC
+  cpu_fallback/blas_symbol.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/symbol.cpp)
+target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
+
+add_library(updraft_multi_gpu STATIC
+  multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/engine.cpp multi_gpu/gpu.cpp
+  multi_gpu/host_copy.cpp multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp multi_gpu/schedule.cpp
+  multi_gpu/split_fft.cpp multi_gpu/split_gemm.cpp multi_gpu/tiling.cpp)
+target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
+
+add_library(updraft_dispatch STATIC
+  dispatch/backend_loader.cpp dispatch/cost_model.cpp dispatch/dispatch.cpp dispatch/offloader.cpp
+  dispatch/plan_table.cpp dispatch/report.cpp dispatch/router.cpp dispatch/settings.cpp)
+target_link_libraries(updraft_dispatch
+  PUBLIC updraft_multi_gpu
+  PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_library(updraft_arguments STATIC shim/fft_arguments.cpp shim/gemm_arguments.cpp)
+target_link_libraries(updraft_arguments PUBLIC updraft_core)
+
+add_library(updraft SHARED shim/fftw.cpp shim/gemm.cpp)
+target_link_libraries(updraft PRIVATE updraft_arguments updraft_dispatch updraft_cpu_fallback)
+# A tail call may rewrite its stack arguments, and C callers of Fortran names omit the last two.
+target_compile_options(updraft PRIVATE -fno-optimize-sibling-calls)
+updraft_link_as_guest(updraft library.map)
+
+if(UPDRAFT_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(CUDAToolkit_FOUND)
+  message(STATUS "Updraft: building the GPU module with CUDA ${CUDAToolkit_VERSION}")
+  add_library(updraft_cuda MODULE
+    gpu_backend/blas.cpp gpu_backend/cuda_backend.cpp gpu_backend/cuda_device.cpp
+    gpu_backend/cuda_status.cpp gpu_backend/fft_plans.cpp)
+  target_link_libraries(updraft_cuda
+    PRIVATE updraft_core CUDA::cudart_static CUDA::cublas CUDA::cufft)
+  updraft_link_as_guest(updraft_cuda module.map)
+elseif(UPDRAFT_CUDA)
+  message(NOTICE "Updraft: no CUDA toolkit (12 or later) was found, so only the CPU side is built "
+    "and no call will run on a GPU. Install the toolkit, or name its folder in CUDAToolkit_ROOT.")
+else()
+  message(STATUS "Updraft: UPDRAFT_CUDA is off, so only the CPU side is built")
+endif()
+
+if(UPDRAFT_TESTS OR UPDRAFT_PROGRAMS)
+  include(cmake/CpuLibraries.cmake)
+endif()
+if(UPDRAFT_PROGRAMS)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(UPDRAFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,79 @@
+#pragma once
+
+// What the benchmark programs share: the cases named on their command lines, data, and timing.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "core/view.hpp"
+
+namespace updraft::bench {
+
+/// `dgemm,M,N,K,BETA` with any precision's letter, or `fft,BATCH,N0[,N1[,N2]]` in double precision.
+struct Case {
+  explicit Case(const std::string& text) : is_fft(text.starts_with("fft")) {
+    if (!is_fft) precision = static_cast<Precision>(std::string("sdcz").find(text[0]));
+    for (auto comma = text.find(','); comma != std::string::npos;
+         comma = text.find(',', comma + 1)) {
+      numbers.push_back(std::stoi(text.substr(comma + 1)));
+    }
+    if (!is_fft) {
+      elements = {Index{m()} * k(), Index{k()} * n(), Index{m()} * n()};
+      return;
+    }
+    for (const int number : numbers) elements[0] = elements[2] *= number;
+  }
+
+  int m() const { return numbers.at(0); }
+  int n() const { return numbers.at(1); }
+  int k() const { return numbers.at(2); }
+  int beta() const { return numbers.at(3); }
+
+  int batch() const { return numbers.at(0); }
+  std::vector<int> extents() const { return {numbers.begin() + 1, numbers.end()}; }
+  int points() const { return static_cast<int>(elements[0] / batch()); }
+
+  bool is_fft;
+  Precision precision = Precision::z;
+  std::vector<int> numbers;
+  std::array<Index, 3> elements{1, 0, 1};  ///< Of A, B and C; or of the input, nothing, the output.
+};
+
+/// Zeros would let a GPU run cooler, and so faster.
+template <class T>
+std::vector<T> noise(Index count) {
+  static std::minstd_rand engine;
+  const auto next = [] { return static_cast<double>(engine()) / std::minstd_rand::max() - 0.5; };
+  std::vector<T> values(count);
+  for (T& value : values) value = narrow<T>({next(), std::is_floating_point_v<T> ? 0 : next()});
+  return values;
+}
+
+/// The median of the calls after the first, each preceded by an untimed `reset`.
+template <class Reset, class Call>
+double median_seconds(Reset reset, Call call) {
+  constexpr int timed_calls = 5;
+  std::vector<double> seconds;
+  for (int i = 0; i <= timed_calls; ++i) {
+    reset();
+    const auto start = std::chrono::steady_clock::now();
+    call();
+    seconds.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::sort(seconds.begin() + 1, seconds.end());
+  return seconds[1 + timed_calls / 2];
+}
+
+inline void require(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "failed: %s\n", what);
+  std::exit(1);
+}
+
+}  // namespace updraft::bench

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/precision.hpp"
+
+namespace updraft {
+
+using Index = std::int64_t;
+
+/// A host address, a device address, or an offset into device memory not yet reserved.
+using Address = std::uintptr_t;
+
+constexpr Index kibibyte = 1024;
+constexpr Index mebibyte = 1024 * kibibyte;
+
+constexpr Index divide_up(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
+constexpr Index round_up(Index value, Index unit) { return divide_up(value, unit) * unit; }
+
+inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+template <class T = void>
+T* pointer_to(Address address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+struct Range {
+  Index begin = 0;
+  Index count = 0;
+
+  constexpr Index end() const { return begin + count; }
+};
+
+/// Share `index` of `total` cut into `shares` whose sizes differ by at most one.
+constexpr Range even_share(Index total, Index shares, Index index) {
+  const Index begin = total * index / shares;
+  return {begin, total * (index + 1) / shares - begin};
+}
+
+struct Axis {
+  Index extent = 1;
+  Index stride = 0;  ///< In elements, never negative.
+
+  bool operator==(const Axis&) const = default;
+};
+
+/// A strided array that someone else owns. Packed densely, axis 0 varies fastest.
+struct View {
+  static constexpr int max_rank = 6;
+
+  Address address = 0;
+  Precision precision = Precision::d;
+  int rank = 0;
+  std::array<Axis, max_rank> axes{};
+
+  /// A column-major matrix.
+  static View matrix(Address address, Precision precision, Index rows, Index columns, Index ld);
+
+  Index rows() const { return axes[0].extent; }
+  Index columns() const { return axes[1].extent; }
+  Index ld() const { return axes[1].stride; }
+
+  Index elements() const;
+  Index bytes() const { return elements() * element_bytes(precision); }
+  /// The distance from the first byte to just past the last, gaps included.
+  Index span_bytes() const;
+  bool is_dense() const;
+  /// False if two indices might name one element.
+  bool has_distinct_elements() const;
+
+  View slice(int axis, Range range) const;
+  /// The same shape without gaps, at `start`.
+  View packed_at(Address start) const;
+
+  bool operator==(const View&) const = default;
+};
+
+/// Whether two non-empty views might share a byte. Exact for blocks of one matrix.
+bool overlap(const View& first, const View& second);
+
+}  // namespace updraft

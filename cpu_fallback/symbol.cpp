@@ -1,0 +1,103 @@
+#include "cpu_fallback/symbol.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/host_program.hpp"
+
+namespace updraft {
+namespace {
+
+struct CloseLibrary {
+  void operator()(void* handle) const { dlclose(handle); }
+};
+using Library = std::unique_ptr<void, CloseLibrary>;
+
+Library already_loaded(const char* path) { return Library(dlopen(path, RTLD_LAZY | RTLD_NOLOAD)); }
+
+const link_map* object_at(const void* address) {
+  Dl_info info;
+  void* object = nullptr;
+  const bool found = address != nullptr && dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0;
+  return found ? static_cast<const link_map*>(object) : nullptr;
+}
+
+bool is_main_program(const link_map& object) { return *object.l_name == '\0'; }
+
+Library library_at(const void* address) {
+  const link_map* object = object_at(address);
+  return object == nullptr || is_main_program(*object) ? nullptr : already_loaded(object->l_name);
+}
+
+/// Leaves no error behind for the program's next dlerror.
+void* look_up(void* scope, const char* name) {
+  void* address = dlsym(scope, name);
+  dlerror();
+  return address;
+}
+
+/// Returns the address if a real CPU library holds it, and keeps that library loaded.
+void* accept(void* address) {
+  Library library = library_at(address);
+  if (!library) return nullptr;
+  if (object_at(look_up(library.get(), "updraft_version")) == object_at(address)) return nullptr;
+  static_cast<void>(library.release());
+  return address;
+}
+
+void* find_in(const Library& library, const char* name) {
+  return library ? accept(look_up(library.get(), name)) : nullptr;
+}
+
+std::vector<std::string> loaded_paths() {
+  std::vector<std::string> paths;
+  const auto add = [](dl_phdr_info* object, std::size_t, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &paths);
+  return paths;
+}
+
+void* load_and_find(const char* path, const char* name) {
+  const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
+  return find_in(Library(dlopen(path, RTLD_LAZY | RTLD_LOCAL)), name);
+}
+
+}  // namespace
+
+const char* updraft_version() { return UPDRAFT_VERSION; }
+
+void* find_loaded_symbol(const char* name) {
+  for (const std::string& path : loaded_paths()) {
+    if (void* address = find_in(already_loaded(path.c_str()), name)) return address;
+  }
+  dlerror();
+  return nullptr;
+}
+
+void* CpuSymbol::search(const void* caller) {
+  const ThreadStateGuard guard;
+  void* address = accept(look_up(RTLD_NEXT, name_));
+  if (address == nullptr) address = find_in(library_at(caller), name_);
+  if (address == nullptr) address = find_loaded_symbol(name_);
+  for (const char* path : defaults_) {
+    if (address == nullptr) address = load_and_find(path, name_);
+  }
+  if (address == nullptr) {
+    warn("no CPU library provides %s; install %s", name_, defaults_[0]);
+    std::_Exit(127);
+  }
+  // Threads that race here must all use the first answer.
+  void* first = nullptr;
+  return address_.compare_exchange_strong(first, address) ? address : first;
+}
+
+void* CpuSymbol::sibling(const char* name) const { return find_in(library_at(known()), name); }
+
+}  // namespace updraft

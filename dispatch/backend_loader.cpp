@@ -1,0 +1,49 @@
+#include "dispatch/backend_loader.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace updraft {
+namespace {
+
+/// From the kernel's list of mappings. The loader's own name for us may be a link, or relative to a
+/// folder that the program has since left.
+std::filesystem::path own_folder() {
+  const Address own_code = reinterpret_cast<Address>(&own_folder);
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    const Address end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    if (own_code < end) return std::filesystem::path(line.substr(line.find('/'))).parent_path();
+  }
+  return {};
+}
+
+}  // namespace
+
+BackendLoader::BackendLoader(const std::string& path)
+    : needs_nvidia_driver_(path.empty()), path_(path) {
+  std::error_code no_working_folder;
+  if (path.find('/') != std::string::npos)
+    path_ = std::filesystem::absolute(path, no_working_folder);
+}
+
+Status BackendLoader::load(Backend*& backend) {
+  if (needs_nvidia_driver_) {
+    // The module brings in 200 MB of cuBLAS, so first see whether it could be of use.
+    if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) return {Status::Code::no_device};
+    path_ = own_folder() / "libupdraft_cuda.so";
+  }
+  void* module = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, backend_entry_name) : nullptr;
+  if (entry == nullptr) {
+    const char* error = dlerror();
+    error_ = error != nullptr ? error : path_;
+    return {Status::Code::failed, "loading the back end", error_.c_str()};
+  }
+  backend = reinterpret_cast<decltype(&updraft_backend_1)>(entry)();
+  return {};
+}
+
+}  // namespace updraft

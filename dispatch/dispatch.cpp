@@ -1,0 +1,157 @@
+#include "dispatch/dispatch.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+
+#include "core/host_program.hpp"
+
+namespace updraft {
+
+constinit std::atomic<std::uint64_t> detail::least_product_examined = 0;
+constinit std::atomic<bool> detail::every_plan_examined = true;
+constinit PlanTable detail::plans;
+
+namespace {
+
+void at_exit();
+
+Settings settings_from_environment() {
+  std::vector<std::string> complaints;
+  Settings settings = read_settings(secure_getenv, complaints);
+  for (const std::string& complaint : complaints) warn("%s", complaint.c_str());
+  return settings;
+}
+
+/// Made at the first call, and never destroyed.
+struct Process {
+  Settings settings = settings_from_environment();
+  int cores = usable_cores();
+  Offloader offloader{settings, cores, at_exit};
+  Report report{settings.report};
+
+  bool reporting() const { return !settings.report.empty(); }
+  bool examines_small_calls() const {
+    return reporting() || (offloader.is_usable() && settings.mode == Mode::gpu);
+  }
+  int or_all_cores(int threads) const { return threads > 0 ? threads : cores; }
+
+  void count(Routine routine, bool on_gpu) {
+    if (reporting()) report.count(routine, on_gpu);
+  }
+
+  void publish_limits() const {
+    std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+    if (offloader.is_usable()) least = least_multiply_adds;
+    detail::least_product_examined = examines_small_calls() ? 0 : least;
+    detail::every_plan_examined = reporting();
+  }
+
+  Offloader::Result offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish) {
+    if (!offloader.is_usable()) return Offloader::Result::declined;
+    const auto result = offloader.offer(op, cpu_seconds, finish);
+    if (!offloader.is_usable()) publish_limits();
+    return result;
+  }
+};
+
+constinit std::atomic<Process*> current = nullptr;
+
+void at_exit() { current.load()->offloader.shut_down(); }
+
+void in_forked_child() {
+  current.load()->offloader.reset_after_fork();
+  current.load()->report.clear();
+}
+
+Process& the_process() {
+  static constinit std::once_flag once;
+  std::call_once(once, [] {
+    current = new Process;
+    pthread_atfork(nullptr, nullptr, in_forked_child);
+    current.load()->publish_limits();
+  });
+  return *current;
+}
+
+/// Only allocation can throw, always before any output is written, so the call can still go to the
+/// CPU library.
+template <class Action>
+bool with_process(Action action) noexcept {
+  try {
+    return action(the_process());
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+/// Later than any atexit handler or static destructor of the program, whose calls thus count.
+[[gnu::destructor]] void write_report() {
+  if (current == nullptr || !current.load()->reporting()) return;
+  const ThreadStateGuard guard;
+  with_process([](Process& process) {
+    process.offloader.shut_down();
+    process.report.write(process.offloader.usage());
+    return true;
+  });
+}
+
+/// The plan's transform on these arrays, unless they differ from the plan's in a way that FFTW
+/// forbids, or overlap in a way that only FFTW's own order of work defines.
+std::optional<Fft> on_arrays(Fft fft, std::optional<FftArrays> arrays) {
+  const bool in_place = fft.in.address == fft.out.address;
+  if (arrays) {
+    fft.in.address = arrays->in;
+    fft.out.address = arrays->out;
+  }
+  if (in_place ? fft.in == fft.out : !overlap(fft.in, fft.out)) return fft;
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool offer(const Gemm& gemm, int cpu_threads, const FinishOnCpu& finish) noexcept {
+  return with_process([&](Process& process) {
+    const double seconds = cpu_seconds(gemm, process.or_all_cores(cpu_threads));
+    const auto result = process.offer(gemm, seconds, finish);
+    process.count(gemm_routine(gemm.c.precision), result == Offloader::Result::offloaded);
+    return result != Offloader::Result::declined;
+  });
+}
+
+void count_cpu_call(Routine routine) noexcept {
+  with_process([&](Process& process) {
+    process.count(routine, false);
+    return true;
+  });
+}
+
+void record_plan(const void* plan, const std::optional<Fft>& fft, PlannerState planner) noexcept {
+  forget_plan(plan);
+  if (plan == nullptr || !fft) return;
+  with_process([&](Process& process) {
+    const bool may_gain = process.offloader.is_usable() && fft->in.elements() >= least_fft_elements;
+    PlanRecord record{*fft};
+    if (may_gain) {
+      const int threads = process.or_all_cores(planner.count_threads(fft->in.precision));
+      record.cpu_seconds = cpu_seconds(*fft, std::min(threads, process.cores), planner.measured);
+    }
+    if (may_gain || process.examines_small_calls()) detail::plans.insert(plan, record);
+    return true;
+  });
+}
+
+bool offer(const void* plan, Precision precision, std::optional<FftArrays> arrays) noexcept {
+  return with_process([&](Process& process) {
+    const PlanRecord* record = detail::plans.find(plan);
+    const auto fft = record != nullptr ? on_arrays(record->fft, arrays) : std::nullopt;
+    const bool done =
+        fft && process.offer(*fft, record->cpu_seconds, {}) == Offloader::Result::offloaded;
+    process.count(fft_routine(precision, record != nullptr), done);
+    return done;
+  });
+}
+
+}  // namespace updraft

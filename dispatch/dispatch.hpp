@@ -1,0 +1,58 @@
+#pragma once
+
+// What the exported functions ask of the library. All of it works before any constructor has run
+// and after exit has begun. Only the inline functions are for small calls: they use integers, and
+// take no lock. The others expect a ThreadStateGuard, and let no exception out.
+
+#include <atomic>
+#include <optional>
+
+#include "dispatch/offloader.hpp"
+#include "dispatch/plan_table.hpp"
+#include "dispatch/report.hpp"
+
+namespace updraft {
+
+namespace detail {
+/// Zero before the first call, and whenever every call must be seen.
+[[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_product_examined;
+[[gnu::visibility("hidden")]] extern constinit std::atomic<bool> every_plan_examined;
+[[gnu::visibility("hidden")]] extern constinit PlanTable plans;
+}  // namespace detail
+
+/// Whether a product can go straight to the CPU library. Only the low half of each size is needed:
+/// a wrong guess costs a missed offload or a closer look, never a wrong answer.
+inline bool passes_unexamined(std::uint32_t m, std::uint32_t n, std::uint32_t k) {
+  return std::uint64_t{m} * n * k < detail::least_product_examined.load(std::memory_order_relaxed);
+}
+
+inline bool passes_unexamined(const void* plan) {
+  return !detail::every_plan_examined.load(std::memory_order_relaxed) &&
+         detail::plans.find(plan) == nullptr;
+}
+
+/// Offers a product and counts the call. True if C is now complete. `cpu_threads` is zero if
+/// unknown.
+bool offer(const Gemm& gemm, int cpu_threads, const FinishOnCpu& finish) noexcept;
+
+/// Counts a call that cannot be offered.
+void count_cpu_call(Routine routine) noexcept;
+
+struct PlannerState {
+  bool measured = false;
+  int (*count_threads)(Precision) = nullptr;  ///< Slow; gives zero if unknown.
+};
+
+/// Notes a new plan, and what it computes if that is something we can run.
+void record_plan(const void* plan, const std::optional<Fft>& fft, PlannerState planner) noexcept;
+inline void forget_plan(const void* plan) { detail::plans.erase(plan); }
+
+struct FftArrays {
+  Address in = 0;
+  Address out = 0;
+};
+
+/// Offers one execution, on the plan's own arrays or new ones, and counts it. True if it is done.
+bool offer(const void* plan, Precision precision, std::optional<FftArrays> arrays) noexcept;
+
+}  // namespace updraft

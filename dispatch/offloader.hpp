@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "dispatch/backend_loader.hpp"
+#include "dispatch/router.hpp"
+#include "dispatch/settings.hpp"
+
+namespace updraft {
+
+/// Computes on the CPU one part of an op's output.
+using FinishOnCpu = std::function<void(const View& part)>;
+
+/// The GPUs of one process: shared among its threads, started on first need, and given up for good
+/// at the first failure, at exit, or in the child of a fork.
+class Offloader {
+ public:
+  /// `at_exit` must call `shut_down`. It is registered after CUDA's own exit handlers, so as to run
+  /// before them.
+  Offloader(const Settings& settings, int cores, void (*at_exit)());
+
+  enum class Result : std::uint8_t {
+    declined,  ///< The inputs are intact, and the whole call is still to do.
+    offloaded,
+    recovered,  ///< The GPU failed, and `finish` did the rest.
+  };
+
+  /// Without `finish`, a call that fails halfway is declined with part of its output written.
+  Result offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish);
+
+  bool is_usable() const { return usable_; }
+
+  /// Waits for a call that another thread has in flight.
+  void shut_down();
+  void reset_after_fork();
+
+  /// Call `shut_down` first.
+  Usage usage() const;
+
+ private:
+  std::optional<Allowance> route(const Op& op, double cpu_seconds);
+  Outcome run(const Op& op, const Allowance& allowance);
+  void react_to(const Status& status);
+
+  const Settings& settings_;
+  int cores_;
+  void (*at_exit_)();
+  BackendLoader loader_;
+  std::atomic<bool> usable_;
+
+  std::mutex router_mutex_;
+  Router router_;
+
+  std::mutex engine_mutex_;
+  std::atomic<std::thread::id> engine_user_;
+  std::atomic<bool> started_ = false;
+  Engine* engine_ = nullptr;  // Never destroyed, since its threads may outlive CUDA.
+  std::bitset<std::variant_size_v<Op>> kinds_run_;
+  bool warned_of_decline_ = false;
+};
+
+}  // namespace updraft

@@ -1,0 +1,105 @@
+#include "dispatch/report.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "core/host_program.hpp"
+
+namespace updraft {
+namespace {
+
+/// Rises only if a field changes its meaning or goes away.
+constexpr int format_version = 1;
+
+double in_mebibytes(Index bytes) { return static_cast<double>(bytes) / mebibyte; }
+
+std::string with_process_id(std::string pattern) {
+  const std::string id = std::to_string(getpid());
+  for (std::size_t at = 0; (at = pattern.find("%p", at)) != std::string::npos;) {
+    pattern.replace(at, 2, id);
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Report::Report(std::string destination) : destination_(std::move(destination)) {
+  std::error_code no_working_folder;
+  folder_ = std::filesystem::current_path(no_working_folder);
+}
+
+void Report::clear() {
+  for (Calls& calls : calls_) {
+    calls.cpu = 0;
+    calls.gpu = 0;
+  }
+}
+
+void Report::write(const Usage& usage) const {
+  std::vector<Row> rows;
+  for (std::size_t routine = 0; routine < names.size(); ++routine) {
+    const Row row{names[routine], calls_[routine].cpu, calls_[routine].gpu};
+    if (row.cpu_calls + row.gpu_calls > 0) rows.push_back(row);
+  }
+  if (rows.empty()) return;
+  if (destination_ == "stderr") {
+    std::fputs(table(rows, usage).c_str(), stderr);
+  } else {
+    save(json(rows, usage));
+  }
+}
+
+std::string Report::table(const std::vector<Row>& rows, const Usage& usage) {
+  std::string text = fmt::format("Updraft report for process {}\n", getpid());
+  text += fmt::format("  {:<12} {:>12} {:>12}\n", "routine", "CPU calls", "GPU calls");
+  for (const Row& row : rows) {
+    text += fmt::format("  {:<12} {:>12} {:>12}\n", row.name, row.cpu_calls, row.gpu_calls);
+  }
+  for (const DeviceUsage& device : usage.devices) {
+    if (device.tasks == 0) continue;
+    text += fmt::format("  GPU {} ({}): {} tasks, {:.1f} MiB up, {:.1f} MiB down\n", device.ordinal,
+                        device.info.name.data(), device.tasks, in_mebibytes(device.bytes_up),
+                        in_mebibytes(device.bytes_down));
+  }
+  return text;
+}
+
+std::string Report::json(const std::vector<Row>& rows, const Usage& usage) {
+  using Json = nlohmann::ordered_json;
+  Json routines = Json::array();
+  for (const Row& row : rows) {
+    routines.push_back(
+        {{"name", row.name}, {"cpu_calls", row.cpu_calls}, {"gpu_calls", row.gpu_calls}});
+  }
+  Json devices = Json::array();
+  for (const DeviceUsage& device : usage.devices) {
+    devices.push_back({{"ordinal", device.ordinal},
+                       {"name", device.info.name.data()},
+                       {"tasks", device.tasks},
+                       {"bytes_up", device.bytes_up},
+                       {"bytes_down", device.bytes_down}});
+  }
+  const Json report{{"format", format_version},
+                    {"routines", routines},
+                    {"devices", devices},
+                    {"peak_pinned_bytes", usage.peak_pinned_bytes}};
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+void Report::save(const std::string& text) const {
+  const std::string path = folder_ / with_process_id(destination_);
+  std::FILE* file = std::fopen(path.c_str(), "we");
+  bool saved = file != nullptr;
+  if (saved) {
+    saved = std::fputs(text.c_str(), file) >= 0;
+    saved &= std::fclose(file) == 0;
+  }
+  if (!saved) warn("cannot write the report to %s: %s", path.c_str(), std::strerror(errno));
+}
+
+}  // namespace updraft

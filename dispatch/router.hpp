@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "dispatch/cost_model.hpp"
+#include "multi_gpu/engine.hpp"
+
+namespace updraft {
+
+/// Decides which calls are offloaded, from their shapes and those of earlier calls.
+///
+/// A call must be predicted to gain. Set-up (starting a GPU, planning a transform) happens only
+/// once the time it would have saved, or the time that offloading has saved, repays it.
+class Router {
+ public:
+  explicit Router(int cores) : machine_{cores} {}
+
+  /// False if `decide` could never offload the call. Safe from any thread.
+  static bool might_gain(const Op& op, double cpu_seconds, int cores);
+
+  /// What the call may use, or nothing if it stays on the CPU.
+  std::optional<Allowance> decide(const Op& op, double cpu_seconds);
+
+  /// Replaces the assumed GPU with the real ones.
+  void learn(int devices, FlopRates rates);
+
+ private:
+  /// The part of a shape's first use that is not yet repaid.
+  struct Debt {
+    View shape;
+    bool in_place = false;
+    double seconds = 0;
+  };
+
+  double& debt_of(const Op& op);
+  int fastest_device_count(const Op& op, int most) const;
+
+  Machine machine_;
+  int devices_present_ = 1;
+  int devices_paid_for_ = 1;
+  double start_debt_ = first_device_seconds;
+  double saved_ = 0;
+  std::array<Debt, 16> debts_;  // No more than a device keeps plans for.
+  std::size_t next_debt_ = 0;
+};
+
+}  // namespace updraft

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/view.hpp"
+
+namespace updraft {
+
+enum class Mode : std::uint8_t { automatic, cpu, gpu };
+
+struct Settings {
+  Mode mode = Mode::automatic;
+  std::vector<int> gpus;  ///< Empty for all.
+  std::optional<Index> gpu_memory;
+  std::string backend;  ///< Empty for the CUDA module.
+  std::string report;   ///< Empty for none.
+};
+
+/// Reads each variable through `look_up`, which gives null for one that is not set. A bad value
+/// leaves the default, and adds a line to `complaints`.
+Settings read_settings(const std::function<const char*(const char*)>& look_up,
+                       std::vector<std::string>& complaints);
+
+}  // namespace updraft

@@ -1,0 +1,2 @@
+add_executable(multiply_and_transform multiply_and_transform.cpp)
+target_link_libraries(multiply_and_transform PRIVATE cpu_libraries)

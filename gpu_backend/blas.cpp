@@ -1,0 +1,53 @@
+#include "gpu_backend/blas.hpp"
+
+#include <cstdlib>
+
+namespace updraft {
+namespace {
+
+cudaDataType data_type(Precision precision) {
+  if (is_complex(precision)) return is_double(precision) ? CUDA_C_64F : CUDA_C_32F;
+  return is_double(precision) ? CUDA_R_64F : CUDA_R_32F;
+}
+
+cublasOperation_t operation(Transpose transpose) {
+  if (transpose == Transpose::none) return CUBLAS_OP_N;
+  return transpose == Transpose::plain ? CUBLAS_OP_T : CUBLAS_OP_C;
+}
+
+bool emulation_requested() { return std::getenv("CUBLAS_EMULATE_DOUBLE_PRECISION") != nullptr; }
+
+/// Only the pedantic compute types withstand variables such as NVIDIA_TF32_OVERRIDE=1; the pedantic
+/// math mode does not. They cost nothing in single precision, but a fifth of dgemm's speed.
+cublasComputeType_t compute_type(Precision precision) {
+  static const bool requested_at_start = emulation_requested();
+  if (!is_double(precision)) return CUBLAS_COMPUTE_32F_PEDANTIC;
+  return requested_at_start || emulation_requested() ? CUBLAS_COMPUTE_64F_PEDANTIC
+                                                     : CUBLAS_COMPUTE_64F;
+}
+
+}  // namespace
+
+Status Blas::create(cudaStream_t stream) {
+  UPDRAFT_TRY(cublasCreate, &handle_);
+  UPDRAFT_TRY(cublasSetStream, handle_, stream);
+  return {};
+}
+
+Status Blas::run(const Gemm& gemm) {
+  const Precision precision = gemm.c.precision;
+  const cudaDataType type = data_type(precision);
+  const View& a = gemm.a.stored;
+  const View& b = gemm.b.stored;
+  return with_element_type(precision, [&]<class T>(T) -> Status {
+    alignas(cuDoubleComplex) const T alpha = narrow<T>(gemm.alpha);
+    alignas(cuDoubleComplex) const T beta = narrow<T>(gemm.beta);
+    UPDRAFT_TRY(cublasGemmEx_64, handle_, operation(gemm.a.transpose), operation(gemm.b.transpose),
+                gemm.m(), gemm.n(), gemm.k(), &alpha, pointer_to(a.address), type, a.ld(),
+                pointer_to(b.address), type, b.ld(), &beta, pointer_to(gemm.c.address), type,
+                gemm.c.ld(), compute_type(precision), CUBLAS_GEMM_DEFAULT);
+    return {};
+  });
+}
+
+}  // namespace updraft

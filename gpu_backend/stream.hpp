@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+
+#include "gpu_backend/cuda_status.hpp"
+
+namespace updraft {
+
+/// A CUDA stream that counts its finished operations. It never waits on the program's streams.
+class Stream {
+ public:
+  Status create() {
+    UPDRAFT_TRY(cudaStreamCreateWithFlags, &stream_, cudaStreamNonBlocking);
+    for (cudaEvent_t& event : events_) {
+      UPDRAFT_TRY(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+    }
+    return {};
+  }
+
+  cudaStream_t handle() const { return stream_; }
+
+  /// Marks the end of one operation.
+  Status end_operation() {
+    UPDRAFT_TRY(cudaEventRecord, events_[issued_ % events_.size()], stream_);
+    ++issued_;
+    return {};
+  }
+
+  Status count_finished(Index& count) {
+    for (; finished_ < issued_; ++finished_, ++count) {
+      const cudaError_t state = cudaEventQuery(events_[finished_ % events_.size()]);
+      if (state == cudaErrorNotReady) break;
+      if (state != cudaSuccess) return checked(state, "running on the GPU");
+    }
+    return {};
+  }
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  std::array<cudaEvent_t, Device::queue_depth> events_{};
+  std::size_t issued_ = 0;
+  std::size_t finished_ = 0;
+};
+
+}  // namespace updraft

@@ -1,0 +1,53 @@
+#pragma once
+
+// All that is particular to a processor.
+
+#include <algorithm>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "core/view.hpp"
+
+namespace updraft {
+
+constexpr Index cache_line = 64;
+
+/// The processor's own prefetching stops at each page, so we reach into the next.
+constexpr Index prefetch_distance = 4 * kibibyte;
+
+/// Any address will do: a prefetch cannot fault.
+inline void prefetch(Address address) { __builtin_prefetch(pointer_to(address), 0, 2); }
+
+#ifdef __SSE2__
+
+/// Copies without first reading the destination into the cache, which saves a third of the traffic.
+inline void copy_past_cache(Address to, Address from, Index bytes) {
+  Index done = std::min(bytes, static_cast<Index>(-to % cache_line));
+  std::memcpy(pointer_to(to), pointer_to(from), done);
+  for (; done + cache_line <= bytes; done += cache_line) {
+    prefetch(from + done + prefetch_distance);
+    for (std::size_t i = 0; i < cache_line / sizeof(__m128i); ++i) {
+      _mm_stream_si128(pointer_to<__m128i>(to + done) + i,
+                       _mm_loadu_si128(pointer_to<__m128i>(from + done) + i));
+    }
+  }
+  std::memcpy(pointer_to(to + done), pointer_to(from + done), bytes - done);
+}
+
+/// Must come before any other thread is told of the copies.
+inline void finish_copies_past_cache() { _mm_sfence(); }
+
+#else
+
+inline void copy_past_cache(Address to, Address from, Index bytes) {
+  std::memcpy(pointer_to(to), pointer_to(from), bytes);
+}
+
+inline void finish_copies_past_cache() {}
+
+#endif
+
+}  // namespace updraft

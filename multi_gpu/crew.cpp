@@ -1,0 +1,105 @@
+#include "multi_gpu/crew.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <system_error>
+
+#include "core/host_program.hpp"
+#include "multi_gpu/backoff.hpp"
+
+namespace updraft {
+namespace {
+
+constexpr auto patience_with_loader = std::chrono::seconds(2);
+
+void pass_through_loader_lock() { static_cast<void>(dlsym(RTLD_DEFAULT, "malloc")); }
+
+}  // namespace
+
+Crew::Crew(int threads) {
+  const SignalsBlocked blocked;
+  threads_.reserve(threads);
+  try {
+    for (int index = 0; index < threads; ++index) {
+      threads_.emplace_back(&Crew::serve, this, index == 0 ? Role::leader : Role::helper);
+    }
+  } catch (const std::system_error&) {
+    // At the limit on threads, fewer only copy more slowly.
+  }
+}
+
+Crew::~Crew() {
+  dismissed_ = true;
+  wake_everyone();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+bool Crew::run(const std::function<void()>& prepare, const std::function<void(Role)>& work) {
+  if (threads_.empty()) return false;
+  prepare_ = &prepare;
+  work_ = &work;
+  if (!wait_for_leader()) return false;
+  work(Role::caller);
+  phase_ = Phase::idle;
+  for (Backoff backoff; at_work_ != 0;) backoff.wait();
+  return true;
+}
+
+bool Crew::wait_for_leader() {
+  if (gave_up_on_leader_ && leader_at_loader_) return false;
+  gave_up_on_leader_ = false;
+  phase_ = Phase::posted;
+  wake_everyone();
+  const auto deadline = std::chrono::steady_clock::now() + patience_with_loader;
+  for (Backoff backoff; phase_ != Phase::working; backoff.wait()) {
+    if (!leader_at_loader_ || std::chrono::steady_clock::now() < deadline) continue;
+    Phase unclaimed = Phase::posted;
+    gave_up_on_leader_ = phase_.compare_exchange_strong(unclaimed, Phase::idle);
+    if (gave_up_on_leader_) return false;
+  }
+  return true;
+}
+
+// Waking a thread can take ten microseconds, and nothing starts before the leader has.
+void Crew::wake_everyone() {
+  for (auto* wake_ups : {&leader_wake_ups_, &helper_wake_ups_}) {
+    ++*wake_ups;
+    wake_ups->notify_all();
+  }
+}
+
+void Crew::serve(Role role) {
+  pthread_setname_np(pthread_self(), "updraft");
+  const auto& wake_ups = role == Role::leader ? leader_wake_ups_ : helper_wake_ups_;
+  for (int seen = 0;;) {
+    wake_ups.wait(seen);
+    seen = wake_ups;
+    if (dismissed_) return;
+    if (role == Role::leader) lead();
+    help(role);
+  }
+}
+
+void Crew::lead() {
+  leader_at_loader_ = true;
+  pass_through_loader_lock();
+  leader_at_loader_ = false;
+  Phase unclaimed = Phase::posted;
+  if (!phase_.compare_exchange_strong(unclaimed, Phase::preparing)) return;
+  (*prepare_)();
+  phase_ = Phase::working;
+}
+
+void Crew::help(Role role) {
+  const auto being_prepared = [](Phase phase) {
+    return phase == Phase::posted || phase == Phase::preparing;
+  };
+  for (Backoff backoff; role == Role::helper && being_prepared(phase_);) backoff.wait();
+  // Counting in before looking means the caller either waits for us or has shut us out.
+  ++at_work_;
+  if (phase_ == Phase::working) (*work_)(role);
+  --at_work_;
+}
+
+}  // namespace updraft

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "multi_gpu/crew.hpp"
+#include "multi_gpu/gpu.hpp"
+
+namespace updraft {
+
+constexpr Index unlimited = std::numeric_limits<Index>::max();
+
+struct EngineOptions {
+  /// Called once, on one of the engine's threads.
+  std::function<Status(Backend*&)> load_backend;
+  std::vector<int> ordinals;  ///< Empty for the first `max_devices`.
+  Index memory_limit = unlimited;
+  int cores = 1;
+};
+
+/// What a call may use.
+struct Allowance {
+  int devices = max_devices;
+  Index traffic_bytes = unlimited;  ///< A schedule that moves more is declined.
+};
+
+struct Outcome {
+  bool finished = false;
+  /// Why not. It is ok if the call merely did not fit, and `failed` or `no_device` if the engine
+  /// must not run again.
+  Status status;
+};
+
+struct DeviceUsage {
+  int ordinal = 0;
+  DeviceInfo info;  ///< Blank until the device is first used.
+  Index tasks = 0;
+  Index bytes_up = 0;
+  Index bytes_down = 0;
+};
+
+struct Usage {
+  std::vector<DeviceUsage> devices;
+  Index peak_pinned_bytes = 0;
+};
+
+/// Runs ops on a list of devices, one op at a time. Devices are opened when first needed, and only
+/// the engine's own threads call them.
+class Engine {
+ public:
+  explicit Engine(EngineOptions options);
+
+  /// If the op did not finish, its inputs are as they were, even where it works in place.
+  Outcome run(const Op& op, const Allowance& allowance = {});
+
+  /// After a run that did not finish: whether part of the output is final all the same.
+  bool wrote_output() const;
+  /// The rest of the output in that case, which is untouched. Allocates nothing.
+  void for_each_unwritten(const std::function<void(const View&)>& visit) const;
+
+  const Usage& usage() const { return usage_; }
+
+ private:
+  Status list_devices();
+  Status open_devices(int count);
+  Status prepare(const Op& op, const Allowance& allowance);
+  Status place(const Op& op);
+  void work(Crew::Role role);
+  void record_usage();
+
+  EngineOptions options_;
+  Backend* backend_ = nullptr;
+  std::deque<Gpu> gpus_;
+  PinnedBuffer backup_;
+  Usage usage_;
+
+  Schedule schedule_;
+  std::deque<Pipeline> pipelines_;
+  Status status_;
+  std::atomic<bool> stopped_ = false;
+
+  Crew crew_;
+};
+
+}  // namespace updraft

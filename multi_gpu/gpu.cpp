@@ -1,0 +1,34 @@
+#include "multi_gpu/gpu.hpp"
+
+#include <algorithm>
+
+namespace updraft {
+
+// A tenth of the memory stays free for the libraries' own plans and kernels.
+Gpu::Gpu(Device& device, Index memory_limit)
+    : device_(device), capacity_(std::min(memory_limit, device.info().free_bytes / 10 * 9)) {}
+
+Status Gpu::place(const Program& program, Placement& placement) {
+  Index workspace = 0;
+  for (const Step& step : program.steps()) {
+    Index needed = 0;
+    if (const Status status = device_.prepare(step.op, needed); !status.ok()) return status;
+    workspace = std::max(workspace, needed);
+  }
+  Status status = reserve(program.device_bytes() + workspace);
+  if (status.ok()) status = staging_.grow(device_, Pipeline::staging_bytes);
+  placement = {&device_, memory_, memory_ + program.device_bytes(), staging_.address()};
+  return status;
+}
+
+Status Gpu::reserve(Index bytes) {
+  if (bytes <= reserved_) return {};
+  if (bytes > capacity_) return {Status::Code::out_of_memory};
+  // The margin spares a run of slowly growing calls from reserving every time.
+  bytes = std::min(capacity_, bytes + bytes / 4);
+  const Status status = device_.reserve(bytes, memory_);
+  reserved_ = status.ok() ? bytes : 0;
+  return status;
+}
+
+}  // namespace updraft

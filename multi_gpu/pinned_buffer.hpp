@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/device.hpp"
+
+namespace updraft {
+
+/// Host memory that devices can copy to and from. It is ours rather than the driver's, so it stays
+/// readable after a device fails.
+class PinnedBuffer {
+ public:
+  PinnedBuffer() = default;
+  ~PinnedBuffer() { static_cast<void>(release()); }
+  PinnedBuffer(const PinnedBuffer&) = delete;
+  PinnedBuffer& operator=(const PinnedBuffer&) = delete;
+
+  /// Makes it at least `bytes` long. Growing loses the contents, and leaves it empty on failure.
+  Status grow(Device& device, Index bytes);
+
+  Address address() const { return address_of(memory_); }
+  Index bytes() const { return bytes_; }
+
+ private:
+  Status release();
+
+  Device* device_ = nullptr;
+  void* memory_ = nullptr;
+  Index bytes_ = 0;
+};
+
+}  // namespace updraft

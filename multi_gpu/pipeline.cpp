@@ -1,0 +1,171 @@
+#include "multi_gpu/pipeline.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "multi_gpu/host_copy.hpp"
+
+namespace updraft {
+namespace {
+
+constexpr Index least_chunk_bytes = mebibyte;
+constexpr Index most_chunk_bytes = 4 * mebibyte;
+constexpr Index pieces_per_chunk = 16;
+
+static_assert(Pipeline::ring_bytes / least_chunk_bytes <= Device::queue_depth);
+
+/// Large chunks use the link best; small ones get a short call under way sooner.
+Index chunk_bytes_for(const Program& program) {
+  const auto traffic = static_cast<std::uint64_t>(program.bytes_up() + program.bytes_down());
+  return std::clamp(static_cast<Index>(std::bit_floor(traffic / 16)), least_chunk_bytes,
+                    most_chunk_bytes);
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Program& program, const Placement& placement)
+    : program_(program),
+      placement_(placement),
+      chunk_bytes_(chunk_bytes_for(program)),
+      slots_(ring_bytes / chunk_bytes_),
+      up_{{program.uploads(), chunk_bytes_, chunk_bytes_ / pieces_per_chunk}, placement.staging},
+      down_{{program.downloads(), chunk_bytes_, chunk_bytes_ / pieces_per_chunk},
+            placement.staging + ring_bytes} {
+  up_.claimable = up_.chunks.pieces_within(slots_);
+}
+
+bool Pipeline::Ring::claim(Index& piece) {
+  for (piece = claimed; piece < claimable;) {
+    if (claimed.compare_exchange_weak(piece, piece + 1)) return true;
+  }
+  return false;
+}
+
+Address Pipeline::slot(const Ring& ring, Index chunk) const {
+  return ring.memory + chunk % slots_ * chunk_bytes_;
+}
+
+Address Pipeline::upload_source(Index chunk) const {
+  return placement_.backup != 0 ? placement_.backup + up_.chunks[chunk].offset : slot(up_, chunk);
+}
+
+bool Pipeline::is_copied(const Ring& ring, Index chunk) const {
+  return ring.copied_in_slot[chunk % slots_] == ring.chunks[chunk].pieces.count();
+}
+
+View Pipeline::on_device(View view) const {
+  view.address += placement_.memory;
+  return view;
+}
+
+bool Pipeline::try_pack() {
+  Index index = 0;
+  if (!up_.claim(index)) return false;
+  const Piece piece = up_.chunks.piece(index);
+  pack(piece.host, pointer_to(upload_source(piece.chunk) + piece.offset));
+  ++up_.copied_in_slot[piece.chunk % slots_];
+  return true;
+}
+
+bool Pipeline::try_unpack() {
+  Index index = 0;
+  if (!down_.claim(index)) return false;
+  const Piece piece = down_.chunks.piece(index);
+  unpack(pointer_to(slot(down_, piece.chunk) + piece.offset), piece.host,
+         down_.chunks[piece.chunk].transfer->beta);
+  ++down_.copied_in_slot[piece.chunk % slots_];
+  ++unpacked_;
+  return true;
+}
+
+Status Pipeline::drive(bool& advanced) {
+  if (being_driven_ || being_driven_.exchange(true)) return {};
+  const auto events = [&] {
+    return up_.issued + up_.finished + steps_issued_ + steps_finished_ + down_.issued +
+           down_.finished;
+  };
+  const Index before = events();
+  const Status status = advance();
+  advanced |= events() != before;
+  if (status.ok()) being_driven_ = false;
+  return status;
+}
+
+Status Pipeline::advance() {
+  if (const Status status = count_finished(); !status.ok()) return status;
+  up_.claimable = up_.chunks.pieces_within(up_.finished + slots_);
+  down_.claimable = down_.chunks.pieces_within(down_.finished);
+  const Progress progress{up_.chunks.transfers_within(up_.finished), steps_finished_,
+                          down_.chunks.transfers_within(down_.finished)};
+  Status status = issue_uploads(progress);
+  if (status.ok()) status = issue_downloads(progress);
+  if (status.ok()) status = issue_steps(progress);
+  return status;
+}
+
+Status Pipeline::count_finished() {
+  const auto count = [&](Queue queue, Index issued, Index& finished) {
+    return finished < issued ? placement_.device->count_finished(queue, finished) : Status{};
+  };
+  Status status = count(Queue::upload, up_.issued, up_.finished);
+  if (status.ok()) status = count(Queue::compute, steps_issued_, steps_finished_);
+  if (status.ok()) status = count(Queue::download, down_.issued, down_.finished);
+  return status;
+}
+
+Status Pipeline::issue_uploads(const Progress& progress) {
+  for (; up_.issued < up_.chunks.size() && is_copied(up_, up_.issued); ++up_.issued) {
+    const Chunk& chunk = up_.chunks[up_.issued];
+    if (!progress.has_reached(chunk.transfer->after)) break;
+    up_.copied_in_slot[up_.issued % slots_] = 0;
+    const Status status =
+        placement_.device->upload(pointer_to(upload_source(up_.issued)), on_device(chunk.device));
+    if (!status.ok()) return status;
+  }
+  return {};
+}
+
+Status Pipeline::issue_steps(const Progress& progress) {
+  const Index limit = std::min(std::ssize(program_.steps()), steps_finished_ + Device::queue_depth);
+  for (; steps_issued_ < limit; ++steps_issued_) {
+    const Step& step = program_.steps()[steps_issued_];
+    if (!progress.has_reached(step.after)) break;
+    const Status status =
+        placement_.device->compute(rebased(step.op, placement_.memory), placement_.workspace);
+    if (!status.ok()) return status;
+  }
+  return {};
+}
+
+Status Pipeline::issue_downloads(const Progress& progress) {
+  const auto slot_is_free = [&](Index chunk) {
+    return chunk < slots_ || is_copied(down_, chunk - slots_);
+  };
+  for (; down_.issued < down_.chunks.size() && slot_is_free(down_.issued); ++down_.issued) {
+    const Chunk& chunk = down_.chunks[down_.issued];
+    if (!progress.has_reached(chunk.transfer->after)) break;
+    down_.copied_in_slot[down_.issued % slots_] = 0;
+    const Status status =
+        placement_.device->download(on_device(chunk.device), pointer_to(slot(down_, down_.issued)));
+    if (!status.ok()) return status;
+  }
+  return {};
+}
+
+void Pipeline::restore_input() const {
+  for (Index index = 0; placement_.backup != 0 && index < up_.claimed; ++index) {
+    const Piece piece = up_.chunks.piece(index);
+    unpack(pointer_to(upload_source(piece.chunk) + piece.offset), piece.host);
+  }
+}
+
+void Pipeline::for_each_unwritten(const std::function<void(const View&)>& visit) const {
+  Index chunk = 0;
+  while (down_.chunks.pieces_within(chunk) < down_.claimed) ++chunk;
+  for (Index index = down_.claimed; index < down_.chunks.pieces_within(chunk); ++index) {
+    visit(down_.chunks.piece(index).host);
+  }
+  for (; chunk < down_.chunks.size(); ++chunk) visit(down_.chunks[chunk].host);
+}
+
+}  // namespace updraft

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+
+#include "core/device.hpp"
+#include "multi_gpu/chunk_list.hpp"
+
+namespace updraft {
+
+/// Where a program runs.
+struct Placement {
+  Device* device = nullptr;
+  Address memory = 0;
+  Address workspace = 0;
+  Address staging = 0;  ///< Pinned, `Pipeline::staging_bytes` long.
+  /// If not zero, pinned room for all the uploads, which then go through it and stay there.
+  Address backup = 0;
+};
+
+/// One program in flight on one device. Data moves in chunks through two rings of pinned slots.
+/// Any number of threads may call the `try_` functions and `drive` at once; none of them waits.
+class Pipeline {
+ public:
+  /// Half of this stalls the link, and twice this falls out of the shared cache.
+  static constexpr Index ring_bytes = 32 * mebibyte;
+  static constexpr Index staging_bytes = 2 * ring_bytes;
+
+  /// `program` must outlive the pipeline.
+  Pipeline(const Program& program, const Placement& placement);
+
+  /// Copies one piece from the caller's memory to a slot, if one is free.
+  bool try_pack();
+  /// Copies one piece that has safely arrived to the caller's memory, which nothing else writes.
+  bool try_unpack();
+  /// Notes what the device has finished, and gives it all that is ready. Sets `advanced` if there
+  /// was any of either. After a failure it never calls the device again.
+  Status drive(bool& advanced);
+
+  bool finished() const { return unpacked_ == down_.chunks.pieces(); }
+
+  // For recovery, once every thread has left. None of these allocates.
+  bool wrote_output() const { return unpacked_ > 0; }
+  void restore_input() const;
+  void for_each_unwritten(const std::function<void(const View&)>& visit) const;
+
+ private:
+  /// One direction. Chunk `i` uses slot `i % slots_`.
+  struct Ring {
+    ChunkList chunks;
+    Address memory = 0;
+    // Counts of chunks, for the driving thread alone.
+    Index issued = 0;
+    Index finished = 0;
+    // Counts of pieces. Those below `claimable` may be copied by the host.
+    alignas(64) std::atomic<Index> claimable = 0;
+    std::atomic<Index> claimed = 0;
+    alignas(64) std::array<std::atomic<Index>, Device::queue_depth> copied_in_slot{};
+
+    bool claim(Index& piece);
+  };
+
+  Address slot(const Ring& ring, Index chunk) const;
+  Address upload_source(Index chunk) const;
+  bool is_copied(const Ring& ring, Index chunk) const;
+  Status advance();
+  Status count_finished();
+  Status issue_uploads(const Progress& progress);
+  Status issue_steps(const Progress& progress);
+  Status issue_downloads(const Progress& progress);
+  View on_device(View view) const;
+
+  const Program& program_;
+  Placement placement_;
+  Index chunk_bytes_;
+  Index slots_;
+  Index steps_issued_ = 0;
+  Index steps_finished_ = 0;
+  std::atomic<Index> unpacked_ = 0;
+  std::atomic<bool> being_driven_ = false;
+  Ring up_;
+  Ring down_;
+};
+
+}  // namespace updraft

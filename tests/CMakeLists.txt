@@ -1,0 +1,72 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_library(host_devices STATIC host_devices/host_backend.cpp host_devices/kernels.cpp)
+target_link_libraries(host_devices PUBLIC updraft_core)
+
+add_library(updraft_host_devices MODULE host_devices/module.cpp)
+target_link_libraries(updraft_host_devices PRIVATE host_devices)
+updraft_link_as_guest(updraft_host_devices module.map)
+
+add_library(test_cases STATIC support/cases.cpp)
+target_link_libraries(test_cases PUBLIC updraft_core)
+
+add_library(test_main STATIC support/backend_under_test.cpp support/main.cpp)
+target_link_libraries(test_main PUBLIC test_cases Catch2::Catch2)
+target_compile_options(test_main PUBLIC -O1)  # Catch2's macros are slow to optimise.
+
+function(updraft_add_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_main)
+  add_dependencies(${name} updraft_host_devices)
+  catch_discover_tests(${name} PROPERTIES TIMEOUT 300)
+  catch_discover_tests(${name} TEST_SPEC "[device]" TEST_PREFIX "GPU: "
+    PROPERTIES LABELS gpu ENVIRONMENT UPDRAFT_TEST_CUDA=1 SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# The splitter, the executor and the devices: all that runs under the sanitizers.
+updraft_add_tests(engine_tests
+  core/view_test.cpp gpu_backend/contract_test.cpp multi_gpu/engine_test.cpp
+  multi_gpu/host_copy_test.cpp multi_gpu/split_test.cpp multi_gpu/tiling_test.cpp)
+target_link_libraries(engine_tests PRIVATE host_devices updraft_multi_gpu)
+
+# The rest preload the library into other programs, which the sanitizers' runtimes forbid.
+if(UPDRAFT_SANITIZE)
+  return()
+endif()
+
+add_library(scenarios OBJECT
+  programs/fft_scenarios.cpp programs/gemm_scenarios.cpp programs/process_scenarios.cpp
+  programs/scenario.cpp)
+target_link_libraries(scenarios PUBLIC test_cases cpu_libraries)
+
+add_executable(linked programs/linked.cpp)
+target_link_libraries(linked PRIVATE scenarios)
+
+add_library(scenario_plugin MODULE programs/plugin.cpp)
+target_link_libraries(scenario_plugin PRIVATE scenarios)
+add_executable(plugin_host programs/plugin_host.cpp)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(relinked programs/minimal.cpp)
+target_compile_definitions(relinked PRIVATE BLAS_INTEGER=std::int32_t)
+target_link_libraries(relinked PRIVATE updraft cpu_headers)
+
+find_library(OPENBLAS64_LIBRARY libopenblas64.so.0 REQUIRED)
+add_executable(wide_integers programs/minimal.cpp)
+target_compile_definitions(wide_integers PRIVATE BLAS_INTEGER=std::int64_t)
+target_link_libraries(wide_integers PRIVATE "${OPENBLAS64_LIBRARY}" "${fftw3_LIBRARY}" cpu_headers)
+
+find_library(REFERENCE_BLAS_LIBRARY libblas.so.3 PATH_SUFFIXES blas REQUIRED)
+updraft_add_tests(library_tests
+  cpu_fallback/finding_test.cpp dispatch/plan_table_test.cpp dispatch/process_test.cpp
+  dispatch/router_test.cpp dispatch/settings_test.cpp shim/routes_test.cpp support/preloaded.cpp)
+target_compile_definitions(library_tests PRIVATE REFERENCE_BLAS="${REFERENCE_BLAS_LIBRARY}")
+target_link_libraries(library_tests PRIVATE updraft_dispatch nlohmann_json::nlohmann_json)
+add_dependencies(library_tests updraft linked scenario_plugin plugin_host relinked wide_integers)
+
+set(standard_names
+  "[sdcz]gemm_|cblas_[sdcz]gemm|fftwf?_(plan_.*dft.*|execute(_dft)?)|.?fftwf?_destroy_plan_*")
+add_test(NAME "The library exports only its own names"
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:updraft>"
+    "-DALLOWED=${standard_names}|updraft_version" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")

@@ -1,0 +1,57 @@
+#include "tests/support/backend_under_test.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/preloaded.hpp"
+
+namespace updraft::test {
+namespace {
+
+/// Runs the program with offload forced and on the CPU, each time with and without a report.
+void check_program(const std::vector<std::string>& command, Calls when_forced,
+                   Environment settings = {}) {
+  for (const std::string mode : {"gpu", "cpu"}) {
+    settings["UPDRAFT_MODE"] = mode;
+    settings.erase("UPDRAFT_REPORT");
+    const Run run = run_preloaded(command, settings);
+    require_success(run);
+    CHECK(run.total() ==
+          (mode == "gpu" ? when_forced : Calls{when_forced.cpu + when_forced.gpu, 0}));
+    settings["UPDRAFT_REPORT"] = "";
+    require_success(run_preloaded(command, settings));
+  }
+}
+
+std::string preloading(const std::string& second) {
+  return built("libupdraft.so").string() + " " + second;
+}
+
+}  // namespace
+
+TEST_CASE("The CPU libraries are found in a plug-in's local scope", "[device]") {
+  check_program({"plugin_host", built("tests/libscenario_plugin.so"), "two_calls"}, {0, 4});
+}
+
+TEST_CASE("The CPU libraries are loaded for a program linked to Updraft alone") {
+  check_program({"relinked"}, {0, 3}, {{"LD_PRELOAD", ""}});
+}
+
+TEST_CASE("A CBLAS that calls the Fortran names is offered and counted once") {
+  check_program({"linked", "random_products"}, {0, 120},
+                {{"LD_PRELOAD", preloading(REFERENCE_BLAS)}});
+}
+
+TEST_CASE("A BLAS with 64-bit integers under the plain names is served by its own width") {
+  const Run run = run_preloaded({"wide_integers"});
+  CHECK(run.status == 0);
+  CHECK(run.routines.at("dgemm") == Calls{1, 2});
+  CHECK((run.out + run.err).find("illegal value") != std::string::npos);
+}
+
+TEST_CASE("A second copy of Updraft is never taken for the CPU library") {
+  const auto copy = built("tests/libsecond_copy.so");
+  std::filesystem::copy_file(built("libupdraft.so"), copy,
+                             std::filesystem::copy_options::overwrite_existing);
+  check_program({"plugin_host", built("tests/libscenario_plugin.so"), "two_calls"}, {0, 4},
+                {{"LD_PRELOAD", preloading(copy)}});
+}
+
+}  // namespace updraft::test

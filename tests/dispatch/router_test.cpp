@@ -1,0 +1,82 @@
+#include "dispatch/router.hpp"
+
+#include "tests/support/catch.hpp"
+#include "tests/support/imagined.hpp"
+
+namespace updraft::test {
+namespace {
+
+constexpr int cores = 16;
+
+std::optional<Allowance> offer(Router& router, Index m, Index n, Index k,
+                               Precision precision = Precision::d) {
+  const Gemm gemm = imagined_gemm(precision, m, n, k);
+  return router.decide(gemm, cpu_seconds(gemm, cores));
+}
+
+bool offer(Router& router, const Fft& fft, int threads) {
+  return router.decide(fft, cpu_seconds(fft, threads, true)).has_value();
+}
+
+Router started() {
+  Router router(cores);
+  REQUIRE(offer(router, 8192, 8192, 8192));
+  return router;
+}
+
+}  // namespace
+
+TEST_CASE("The GPU starts once the calls so far would have repaid it") {
+  Router router(cores);
+  const Gemm gemm = imagined_gemm(Precision::d, 2048, 2048, 2048);
+  const double saving = cpu_seconds(gemm, cores) - gpu_seconds(gemm, {cores}, 1);
+  int declined = 0;
+  while (!offer(router, 2048, 2048, 2048)) ++declined;
+  CHECK(declined == static_cast<int>(first_device_seconds / saving));
+  CHECK(offer(router, 1024, 1024, 1024));
+}
+
+TEST_CASE("Products with little work for their bytes stay on the CPU") {
+  Router router = started();
+  CHECK_FALSE(offer(router, 256, 256, 256));
+  CHECK_FALSE(offer(router, 4096, 4096, 32));
+  CHECK_FALSE(offer(router, 4096, 32, 4096));
+  CHECK_FALSE(offer(router, 1000000, 8, 8));
+  CHECK(offer(router, 8192, 8192, 256));
+  CHECK(offer(router, 512, 512, 100000));
+}
+
+TEST_CASE("A transform's route follows FFTW's threads") {
+  Router router = started();
+  CHECK(offer(router, imagined_fft(1 << 18, 1), 1));
+  CHECK_FALSE(offer(router, imagined_fft(1 << 18, 1), cores));
+}
+
+TEST_CASE("Shapes that are used once are not planned beyond what offloading has saved") {
+  Router router = started();
+  int offloaded = 0;
+  for (Index batch = 200; batch < 400; ++batch)
+    offloaded += offer(router, imagined_fft(1024, batch), 1) ? 1 : 0;
+  CHECK(offloaded < 12);
+  int declined = 0;
+  while (!offer(router, imagined_fft(4096, 100), 1) && declined < 1000) ++declined;
+  CHECK(declined < 1000);
+  CHECK(offer(router, imagined_fft(4096, 100), 1));
+}
+
+TEST_CASE("A card with slow double precision gets only single") {
+  Router router = started();
+  router.learn(1, {30e12, 30e12 / 64});
+  CHECK_FALSE(offer(router, 4096, 4096, 4096));
+  CHECK(offer(router, 4096, 4096, 4096, Precision::s));
+}
+
+TEST_CASE("Further devices go only to calls that gain from them") {
+  Router router = started();
+  router.learn(8, Machine{}.gpu);
+  REQUIRE(offer(router, 40000, 40000, 40000));
+  CHECK(offer(router, 40000, 40000, 40000).value().devices >= 4);
+  CHECK(offer(router, 2048, 2048, 2048).value().devices == 1);
+}
+
+}  // namespace updraft::test

@@ -1,0 +1,90 @@
+#pragma once
+
+// Devices made of host memory, as strict as can be. Fresh memory is NaN, capacity is hard, queued
+// work runs after a seeded delay, and any breach of the Device contract aborts the process.
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <random>
+#include <vector>
+
+#include "core/device.hpp"
+
+namespace updraft::test {
+
+struct HostOptions {
+  int devices = 1;
+  Index capacity = 4096 * mebibyte;
+  Index taken_by_others = 0;  ///< Part of the capacity that looks free but is not.
+  Index fail_at = 0;          ///< Which operation fails, counting from 1 over all devices.
+  unsigned seed = 0;
+};
+
+class HostBackend;
+
+class HostDevice final : public Device {
+ public:
+  HostDevice(HostBackend& backend, unsigned seed) : backend_(backend), random_(seed) {}
+
+  DeviceInfo info() const override;
+  Status pin(void* memory, Index bytes) override;
+  Status unpin(void* memory) override;
+  Status reserve(Index bytes, Address& base) override;
+  Status prepare(const Op& op, Index& workspace_bytes) override;
+  Status upload(const void* pinned, const View& to) override;
+  Status download(const View& from, void* pinned) override;
+  Status compute(const Op& op, Address workspace) override;
+  Status count_finished(Queue queue, Index& count) override;
+
+  Index bytes_up = 0;
+  Index bytes_down = 0;
+  Index peak_bytes = 0;
+
+ private:
+  struct Pending {
+    std::function<void()> work;
+    View target;
+    int polls_left = 0;
+    bool fails = false;
+  };
+
+  Status start_operation();
+  Status enqueue(Queue queue, const View& target, std::function<void()> work);
+  Status copy(Queue queue, const View& to, const View& from);
+  void require_own(const View& view) const;
+  void require_idle() const;
+
+  HostBackend& backend_;
+  std::minstd_rand random_;
+  std::vector<std::byte> memory_;
+  std::array<std::deque<Pending>, 3> queues_;
+  bool broken_ = false;
+};
+
+class HostBackend final : public Backend {
+ public:
+  explicit HostBackend(const HostOptions& options) : options(options) {}
+
+  Status count_devices(int& count) override;
+  Status open(int ordinal, Device*& device) override;
+
+  /// Counts an operation, and says whether it is the one to fail.
+  bool next_operation_fails() { return ++operations == options.fail_at; }
+
+  void add_pinned(Address start, Index bytes);
+  void remove_pinned(Address start);
+  bool is_pinned(const View& view);
+
+  const HostOptions options;
+  std::atomic<Index> operations = 0;
+  std::deque<HostDevice> devices;
+
+ private:
+  std::mutex pinned_mutex_;
+  std::map<Address, Index> pinned_;
+};
+
+}  // namespace updraft::test

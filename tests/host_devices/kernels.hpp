@@ -1,0 +1,12 @@
+#pragma once
+
+// Plain arithmetic for ops whose addresses are host memory.
+
+#include "core/op.hpp"
+
+namespace updraft::test {
+
+void run_on_host(const Gemm& gemm);
+void run_on_host(const Fft& fft);
+
+}  // namespace updraft::test

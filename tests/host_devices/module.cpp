@@ -1,0 +1,19 @@
+// The host devices as a back-end module, set up by UPDRAFT_TEST_DEVICES and UPDRAFT_TEST_FAIL_AT.
+
+#include <cstdlib>
+
+#include "tests/host_devices/host_backend.hpp"
+
+namespace updraft {
+
+Backend* updraft_backend_1() {
+  const auto number = [](const char* variable, int otherwise) {
+    const char* text = std::getenv(variable);
+    return text != nullptr ? std::atoi(text) : otherwise;
+  };
+  static auto* backend = new test::HostBackend(
+      {.devices = number("UPDRAFT_TEST_DEVICES", 1), .fail_at = number("UPDRAFT_TEST_FAIL_AT", 0)});
+  return backend;
+}
+
+}  // namespace updraft

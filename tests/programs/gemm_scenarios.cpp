@@ -1,0 +1,260 @@
+#include <cblas.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "tests/programs/scenario.hpp"
+
+// As C callers declare them, without the hidden lengths of the flags.
+using FortranGemm = void(const char*, const char*, const int*, const int*, const int*, const void*,
+                         const void*, const int*, const void*, const int*, const void*, void*,
+                         const int*);
+extern "C" FortranGemm sgemm_, dgemm_, cgemm_, zgemm_;
+
+namespace updraft::test {
+namespace {
+
+std::vector<std::pair<std::string, int>> errors_reported;
+bool errors_throw = false;
+
+template <class T>
+auto routines() {
+  if constexpr (std::is_same_v<T, float>) return std::pair(&sgemm_, &cblas_sgemm);
+  if constexpr (std::is_same_v<T, double>) return std::pair(&dgemm_, &cblas_dgemm);
+  if constexpr (std::is_same_v<T, std::complex<float>>) return std::pair(&cgemm_, &cblas_cgemm);
+  if constexpr (std::is_same_v<T, std::complex<double>>) return std::pair(&zgemm_, &cblas_zgemm);
+}
+
+template <class T>
+auto cblas_scalar(const T& value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value;
+  } else {
+    return &value;
+  }
+}
+
+template <class T>
+void multiply_as(GemmCase& p, Spelling spelling) {
+  const auto [fortran, cblas] = routines<T>();
+  const auto narrowed = [](auto... sizes) { return std::array{static_cast<int>(sizes)...}; };
+  const auto [m, n, k, lda, ldb, ldc] = narrowed(p.m, p.n, p.k, p.lda, p.ldb, p.ldc);
+  const T alpha = narrow<T>(p.alpha);
+  const T beta = narrow<T>(p.beta);
+  const auto* a = static_cast<const T*>(p.a.data());
+  const auto* b = static_cast<const T*>(p.b.data());
+  auto* c = static_cast<T*>(p.c.data());
+  // For real matrices, a conjugate transpose is one more way to spell a transpose.
+  const auto flag = [&](Transpose transpose) {
+    return transpose == Transpose::plain && !is_complex(p.precision) && k % 2 == 0
+               ? 2
+               : static_cast<int>(transpose);
+  };
+  const int ta = flag(p.transpose_a);
+  const int tb = flag(p.transpose_b);
+  const std::array codes{CblasNoTrans, CblasTrans, CblasConjTrans};
+  if (spelling == Spelling::fortran) {
+    fortran(std::array{"n", "t", "c"}[ta], std::array{"No", "Transpose", "Conjugate"}[tb], &m, &n,
+            &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+  } else if (spelling == Spelling::cblas_column_major) {
+    cblas(CblasColMajor, codes[ta], codes[tb], m, n, k, cblas_scalar(alpha), a, lda, b, ldb,
+          cblas_scalar(beta), c, ldc);
+  } else {
+    cblas(CblasRowMajor, codes[tb], codes[ta], n, m, k, cblas_scalar(alpha), b, ldb, a, lda,
+          cblas_scalar(beta), c, ldc);
+  }
+}
+
+constexpr std::array spellings{Spelling::fortran, Spelling::cblas_column_major,
+                               Spelling::cblas_row_major};
+
+template <class T>
+bool all_equal(const std::vector<T>& values, T value) {
+  return std::ranges::count(values, value) == std::ssize(values);
+}
+
+void dgemm(int m, int n, int k, double alpha, const double* a, int lda, const double* b, int ldb,
+           double beta, double* c, int ldc) {
+  dgemm_("N", "N", &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+}
+
+std::vector<double> filled(int rows, int columns, double value) {
+  std::vector<double> matrix(static_cast<std::size_t>(rows) * columns, value);
+  return matrix;
+}
+
+void add_product_of_ones(int m, int n, int k) {
+  const auto a = filled(std::max(m, n), k, 1);
+  auto c = filled(m, n, 1);
+  dgemm(m, n, k, 1, a.data(), m, a.data(), k, 1, c.data(), m);
+  expect(all_equal(c, k + 1.0), "every entry is k + 1");
+}
+
+const Scenario random_products("random_products", [] {
+  Random random(30);
+  for (int trial = 0; trial < 120; ++trial) {
+    GemmCase problem = GemmCase::any(random, 60);
+    multiply(problem, spellings[trial % 3]);
+  }
+});
+
+// With little GPU memory, each of these has many blocks.
+const Scenario products_with_beta("products_with_beta", [] {
+  Random random(31);
+  const int first = std::atoi(std::getenv("FIRST_SPELLING"));
+  for (int done = 0; done < 2;) {
+    GemmCase problem(random, Precision::z, 41, 37, 9);
+    if (problem.beta == 0.0 || problem.transpose_a == problem.transpose_b) continue;
+    multiply(problem, spellings[(first + done++) % 3]);
+  }
+});
+
+const Scenario row_major("row_major", [] {
+  constexpr int m = 300;
+  constexpr int n = 200;
+  constexpr int k = 100;
+  auto a = filled(m, k, 0);
+  auto b = filled(k, n, 0);
+  auto c = filled(m, n, NAN);
+  for (int i = 0; i < m; ++i) std::fill_n(a.begin() + Index{i} * k, k, i + 1);
+  for (int i = 0; i < k * n; ++i) b[i] = i % n + 1;
+  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.data(), k, b.data(), n, 0,
+              c.data(), n);
+  for (int i = 0; i < m; ++i) {
+    for (int j = 0; j < n; ++j)
+      expect(c[i * n + j] == 100.0 * (i + 1) * (j + 1), "C is 100 (i+1) (j+1)");
+  }
+});
+
+const Scenario hidden_lengths("hidden_lengths", [] {
+  const int n = 512;
+  const double one = 1;
+  const auto a = filled(n, n, 1);
+  auto c = filled(n, n, 0);
+  const auto with_lengths = reinterpret_cast<void (*)(...)>(reinterpret_cast<void (*)()>(dgemm_));
+  with_lengths("n", "Transpose", &n, &n, &n, &one, a.data(), &n, a.data(), &n, &one, c.data(), &n,
+               std::size_t{1}, std::size_t{9});
+  expect(all_equal(c, 512.0), "the call with lengths is right");
+  dgemm_("n", "Transpose", &n, &n, &n, &one, a.data(), &n, a.data(), &n, &one, c.data(), &n);
+  expect(all_equal(c, 1024.0), "the call without lengths is right");
+});
+
+const Scenario invalid_arguments("invalid_arguments", [] {
+  const int n = 512;
+  const double one = 1;
+  const auto a = filled(n, n, 1);
+  auto c = filled(n, n, 3);
+  dgemm(n, n, n, 1, a.data(), n - 1, a.data(), n, 0, c.data(), n);
+  dgemm(n, -n, n, 1, a.data(), n, a.data(), n, 0, c.data(), n);
+  dgemm_("N", "X", &n, &n, &n, &one, a.data(), &n, a.data(), &n, &one, c.data(), &n);
+  const decltype(errors_reported) expected{{"DGEMM ", 8}, {"DGEMM ", 4}, {"DGEMM ", 2}};
+  expect(errors_reported == expected && all_equal(c, 3.0), "xerbla hears of each error once");
+  errors_throw = true;
+  try {
+    dgemm(n, n, n, 1, a.data(), n, a.data(), n, 0, c.data(), 1);
+    expect(false, "xerbla's exception arrives");
+  } catch (const std::invalid_argument&) {
+    add_product_of_ones(8, 8, 8);
+  }
+});
+
+const Scenario no_product_to_form("no_product_to_form", [] {
+  const int n = 512;
+  const auto a = filled(n, n, NAN);
+  auto c = filled(n, n, 3);
+  dgemm(n, n, n, 0, a.data(), n, a.data(), n, 2, c.data(), n);
+  dgemm(n, n, 0, 1, a.data(), n, a.data(), n, 2, c.data(), n);
+  dgemm(0, n, n, 1, a.data(), n, a.data(), n, 2, c.data(), n);
+  expect(all_equal(c, 12.0), "C is only scaled");
+});
+
+const Scenario blocks_of_one_array("blocks_of_one_array", [] {
+  constexpr Index half = 32;
+  constexpr Index ld = 2 * half;
+  auto all = filled(ld, ld, 1);
+  double* corner = &all[half + half * ld];
+  dgemm(half, half, half, -1, &all[half], ld, &all[half * ld], ld, 1, corner, ld);
+  expect(std::ranges::count(all, 1.0 - half) == half * half, "the corner is updated");
+  expect(std::ranges::count(all, 1.0) == 3 * half * half, "the rest is untouched");
+  dgemm(half, half, half, 1, corner, ld, all.data(), ld, 0, corner - 1, ld);
+});
+
+const Scenario last_column_ends_a_page("last_column_ends_a_page", [] {
+  constexpr int n = 20;
+  constexpr int ld = 25;
+  const auto before_guard_page = [] {
+    const auto page = static_cast<std::size_t>(getpagesize());
+    auto* pages = static_cast<char*>(
+        mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(pages + page, page, PROT_NONE);
+    constexpr int length = (n - 1) * ld + n;
+    double* start = reinterpret_cast<double*>(pages + page) - length;
+    std::fill_n(start, length, 1);
+    return start;
+  };
+  double* c = before_guard_page();
+  dgemm(n, n, n, 1, before_guard_page(), ld, before_guard_page(), ld, 1, c, ld);
+  expect(c[(n - 1) * ld + n - 1] == n + 1, "the last entry is right");
+});
+
+// The identity times a matrix that needs every bit of its precision.
+const Scenario full_precision("full_precision", [] {
+  for (const Precision precision : {Precision::s, Precision::d, Precision::c, Precision::z}) {
+    with_element_type(precision, []<class T>(T) {
+      const int n = 512;
+      const T one = 1;
+      const T zero = 0;
+      const T value = std::nextafter(decltype(std::real(one)){1024.5}, decltype(std::real(one)){0});
+      std::vector<T> identity(std::size_t{n} * n);
+      std::vector<T> c = identity;
+      const std::vector<T> b(identity.size(), value);
+      for (int i = 0; i < n; ++i) identity[i + i * n] = 1;
+      routines<T>().first("N", "N", &n, &n, &n, &one, identity.data(), &n, b.data(), &n, &zero,
+                          c.data(), &n);
+      expect(all_equal(c, value), "no bit is lost");
+    });
+  }
+});
+
+const Scenario products_not_worth_moving("products_not_worth_moving", [] {
+  for (int round = 0; round < 20; ++round) {
+    add_product_of_ones(32, 32, 32);
+    add_product_of_ones(100000, 8, 8);
+  }
+});
+
+const Scenario one_large_product("one_large_product",
+                                 [] { add_product_of_ones(1024, 1024, 1024); });
+
+const Scenario many_large_products("many_large_products", [] {
+  for (int round = 0; round < 20; ++round) add_product_of_ones(1024, 1024, 1024);
+});
+
+const Scenario product_of_8192("product_of_8192", [] { add_product_of_ones(8192, 8192, 8192); });
+
+const Scenario more_than_2_31_elements("more_than_2_31_elements", [] {
+  const int n = 46341;
+  const std::vector<float> ones(n, 1);
+  std::vector<float> c(std::size_t{n} * n);
+  cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, 1, 1, ones.data(), n, ones.data(), 1,
+              0, c.data(), n);
+  expect(all_equal(c, 1.0F), "every entry is 1");
+});
+
+}  // namespace
+
+void multiply(GemmCase& problem, Spelling spelling) {
+  with_element_type(problem.precision, [&]<class T>(T) { multiply_as<T>(problem, spelling); });
+  expect(problem.is_right(), "the product is exact, and nothing else is written");
+}
+
+extern "C" [[gnu::visibility("default")]] void xerbla_(const char* name, const int* argument) {
+  if (errors_throw) throw std::invalid_argument("xerbla");
+  errors_reported.emplace_back(std::string(name, 6), *argument);
+}
+
+}  // namespace updraft::test

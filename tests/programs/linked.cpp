@@ -1,0 +1,5 @@
+// Usage: linked SCENARIO. OpenBLAS and FFTW are linked in the usual way.
+
+#include "tests/programs/scenario.hpp"
+
+int main(int /*argc*/, char** argv) { run_scenario(argv[1]); }

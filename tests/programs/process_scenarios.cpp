@@ -1,0 +1,99 @@
+#include <cblas.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cfenv>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "tests/programs/scenario.hpp"
+
+namespace updraft::test {
+namespace {
+
+void call_in_child(unsigned seed) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    multiply_and_transform(seed);
+    std::exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  expect(status == 0, "the child ends well");
+}
+
+const Scenario two_calls("two_calls", [] { multiply_and_transform(1); });
+
+const Scenario changes_folder("changes_folder", [] {
+  multiply_and_transform(1);
+  std::filesystem::current_path("/");
+});
+
+const Scenario forks("forks", [] {
+  multiply_and_transform(1);
+  call_in_child(2);
+  const std::jthread busy([](const std::stop_token& stop) {
+    Random random(3);
+    const GemmCase original(random, Precision::s, 30, 30, 30);
+    do {
+      GemmCase problem = original;
+      multiply(problem, Spelling::fortran);
+    } while (!stop.stop_requested());
+  });
+  for (unsigned seed = 0; seed < 8; ++seed) call_in_child(seed);
+  multiply_and_transform(4);
+});
+
+const Scenario calls_at_exit("calls_at_exit", [] {
+  std::atexit([] { multiply_and_transform(1); });
+  multiply_and_transform(2);
+});
+
+const Scenario exits_during_a_call("exits_during_a_call", [] {
+  static std::atomic<int> calls = 0;
+  std::thread([] {
+    Random random(1);
+    for (const GemmCase original(random, Precision::d, 30, 30, 30);; ++calls) {
+      GemmCase problem = original;
+      multiply(problem, Spelling::fortran);
+    }
+  }).detach();
+  while (calls < 20) std::this_thread::yield();
+});
+
+const Scenario keeps_thread_state("keeps_thread_state", [] {
+  const std::vector<double> a(64, 1);
+  std::vector<double> c(64, 1);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  std::fesetround(FE_UPWARD);
+  const int traps = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW;
+  feenableexcept(traps);
+  errno = EDOM;
+  cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, 8, 8, 8, 1, a.data(), 8, a.data(), 8, 1,
+              c.data(), 8);
+  expect(errno == EDOM, "errno is kept");
+  expect(std::fetestexcept(FE_ALL_EXCEPT) == 0, "no flag is raised");
+  expect(fegetexcept() == traps && std::fegetround() == FE_UPWARD, "the modes are kept");
+  expect(c[63] == 9, "the product is right");
+});
+
+// A thread of ours with SIGTERM unblocked would take it, and end the process.
+const Scenario waits_for_a_signal("waits_for_a_signal", [] {
+  multiply_and_transform(1);
+  sigset_t termination;
+  sigemptyset(&termination);
+  sigaddset(&termination, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &termination, nullptr);
+  kill(getpid(), SIGTERM);
+  int received = 0;
+  sigwait(&termination, &received);
+  expect(received == SIGTERM, "the signal arrives");
+});
+
+}  // namespace
+}  // namespace updraft::test

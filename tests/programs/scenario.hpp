@@ -1,0 +1,32 @@
+#pragma once
+
+// Scenarios are what an ordinary program does with BLAS and FFTW. Each checks its own answers, and
+// knows nothing of where its calls run.
+
+#include <cstddef>
+#include <functional>
+
+#include "tests/support/cases.hpp"
+
+namespace updraft::test {
+
+/// Defining one of these adds a scenario.
+struct Scenario {
+  Scenario(const char* name, std::function<void()> body);
+};
+
+/// Ends the process with a message if the condition is false.
+void expect(bool condition, const char* what);
+
+/// Two small calls of the kinds that Updraft offloads, with their answers checked.
+void multiply_and_transform(unsigned seed);
+
+enum class Spelling { fortran, cblas_column_major, cblas_row_major };
+void multiply(GemmCase& problem, Spelling spelling);
+
+/// Runs the case through FFTW's guru interface.
+void transform(FftCase& problem);
+
+}  // namespace updraft::test
+
+extern "C" [[gnu::visibility("default")]] void run_scenario(const char* name);

@@ -1,0 +1,132 @@
+// Whole programs under the preload. Each checks its answers; the report proves the route.
+
+#include <algorithm>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/preloaded.hpp"
+
+namespace updraft::test {
+namespace {
+
+/// Runs the scenario on the CPU, and with offload forced.
+void check_routes(const std::string& scenario, Calls when_forced, Environment settings = {}) {
+  CAPTURE(scenario);
+  CHECK(run_scenario(scenario, settings).total() == when_forced);
+  settings["UPDRAFT_MODE"] = "cpu";
+  CHECK(run_scenario(scenario, settings).total() == Calls{when_forced.cpu + when_forced.gpu, 0});
+}
+
+}  // namespace
+
+TEST_CASE("gemm is offloaded in every precision and spelling", "[device]") {
+  check_routes("random_products", {0, 120});
+  check_routes("random_products", {0, 120},
+               {{"UPDRAFT_GPUS", "0,0,0"}, {"UPDRAFT_GPU_MEMORY", "16KiB"}});
+  check_routes("row_major", {0, 1});
+  check_routes("hidden_lengths", {0, 2});
+  check_routes("last_column_ends_a_page", {0, 1});
+}
+
+TEST_CASE("Invalid, empty and aliased products reach the CPU library", "[device]") {
+  check_routes("invalid_arguments", {4, 1});
+  check_routes("no_product_to_form", {3, 0});
+  check_routes("blocks_of_one_array", {1, 1});
+}
+
+TEST_CASE("Variables meant for other programs never lower the precision", "[device]") {
+  check_routes("full_precision", {0, 4},
+               {{"NVIDIA_TF32_OVERRIDE", "1"},
+                {"CUBLAS_EMULATE_SINGLE_PRECISION", "1"},
+                {"CUBLAS_EMULATE_DOUBLE_PRECISION", "1"},
+                {"CUBLAS_EMULATION_STRATEGY", "eager"},
+                {"CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT", "16"}});
+}
+
+TEST_CASE("Complex transforms are offloaded from every planner", "[device]") {
+  check_routes("basic_planners", {0, 8});
+  check_routes("advanced_planner", {0, 20});
+  check_routes("random_transforms", {0, 40});
+  check_routes("one_plan_many_threads", {0, 100});
+}
+
+TEST_CASE("All other plans are FFTW's own business") {
+  check_routes("transforms_only_fftw_does", {5, 0});
+  check_routes("reused_plan_addresses", {400, 0});
+}
+
+TEST_CASE("A batch spreads over the devices, in natural order", "[device]") {
+  const std::string gpus = GENERATE("0,0", "0,0,0,0,0,0,0,0");
+  const Run run = run_scenario("long_tones", {{"UPDRAFT_GPUS", gpus}});
+  CHECK(run.routines.at("fftw_dft") == Calls{0, 2});
+  CHECK(std::ranges::count_if(run.device_tasks, [](Index tasks) { return tasks > 0; }) ==
+        std::min<Index>(7, std::ssize(run.device_tasks)));
+}
+
+TEST_CASE("All devices are used unless some are named") {
+  const auto devices_used = [](const std::string& gpus) {
+    const Run run =
+        run_scenario("row_major", {{"UPDRAFT_TEST_DEVICES", "9"}, {"UPDRAFT_GPUS", gpus}});
+    CHECK(std::ranges::count(run.device_tasks, 0) == 0);
+    return run.device_tasks.size();
+  };
+  CHECK(devices_used("") == 8);
+  CHECK(devices_used("8,1,0") == 3);
+}
+
+TEST_CASE("By default, small calls and short programs never load the back end") {
+  const std::string scenario =
+      GENERATE("products_not_worth_moving", "short_tones", "one_large_product");
+  const Run run =
+      run_scenario(scenario, {{"UPDRAFT_MODE", ""}, {"UPDRAFT_BACKEND", "/missing.so"}});
+  CHECK(run.total().cpu > 0);
+  CHECK(run.total().gpu == 0);
+}
+
+TEST_CASE("By default, large calls move to the GPU once they have repaid its start", "[device]") {
+  const std::string scenario = GENERATE("many_large_products", "many_large_transforms");
+  const Calls calls = run_scenario(scenario, {{"UPDRAFT_MODE", ""}}).total();
+  CHECK(calls.cpu > 0);
+  CHECK(calls.gpu > 0);
+}
+
+TEST_CASE("Without a report, large calls are still offered and small ones are not") {
+  const auto complaints = [](const std::string& scenario, const std::string& mode) {
+    const Environment settings{
+        {"UPDRAFT_MODE", mode}, {"UPDRAFT_BACKEND", "/missing.so"}, {"UPDRAFT_REPORT", ""}};
+    const Run run = run_preloaded({"linked", scenario}, settings);
+    CHECK((run.status == 0 && run.files.empty()));
+    return run.error_lines();
+  };
+  CHECK(complaints("many_large_products", "auto") == 1);
+  CHECK(complaints("many_large_transforms", "auto") == 1);
+  CHECK(complaints("random_products", "auto") == 0);
+  CHECK(complaints("random_transforms", "auto") == 0);
+  CHECK(complaints("short_tones", "gpu") == 1);
+  CHECK(complaints("many_large_products", "cpu") == 0);
+}
+
+TEST_CASE("A failure at any point leaves the right answer and one line") {
+  const auto [scenario, spelling] =
+      GENERATE(std::pair<std::string, std::string>{"products_with_beta", "0"},
+               std::pair<std::string, std::string>{"products_with_beta", "1"},
+               std::pair<std::string, std::string>{"batch_in_place", ""});
+  int failures = 0;
+  for (int fail_at = 1;; fail_at += 3, ++failures) {
+    const Run run =
+        run_preloaded({"linked", scenario}, {{"UPDRAFT_TEST_FAIL_AT", std::to_string(fail_at)},
+                                             {"UPDRAFT_GPU_MEMORY", "16KiB"},
+                                             {"FIRST_SPELLING", spelling}});
+    CAPTURE(scenario, fail_at);
+    require_success(run, run.total().cpu > 0 ? 1 : 0);
+    if (run.total().cpu == 0) break;
+  }
+  CHECK(failures > 10);
+}
+
+// These need 10 GB of memory, and minutes without a GPU.
+TEST_CASE("Very large products", "[.large]") {
+  CHECK(run_scenario("more_than_2_31_elements").total() == Calls{0, 1});
+  CHECK(run_scenario("product_of_8192", {{"UPDRAFT_GPU_MEMORY", "256MiB"}}).total() == Calls{0, 1});
+}
+
+}  // namespace updraft::test

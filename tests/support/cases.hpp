@@ -1,0 +1,100 @@
+#pragma once
+
+// Seeded problems with their answers, worked out by definition. Everything that must not be read is
+// NaN, and everything that must not be written is checked bit for bit.
+
+#include <random>
+#include <vector>
+
+#include "core/op.hpp"
+
+namespace updraft::test {
+
+class Random {
+ public:
+  explicit Random(unsigned seed) : engine_(seed) {}
+
+  /// Both ends included.
+  Index between(Index low, Index high) {
+    return low + static_cast<Index>(engine_() % (high - low + 1));
+  }
+  bool coin() { return between(0, 1) == 1; }
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+
+  Precision precision() { return pick({Precision::s, Precision::d, Precision::c, Precision::z}); }
+  /// Small whole parts, so that sums of products are exact in any order.
+  Scalar value(Precision precision);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Elements of any precision, at first all NaN.
+class Array {
+ public:
+  Array() = default;
+  Array(Precision precision, Index size);
+
+  Index size() const { return std::ssize(bytes_) / element_bytes(precision_); }
+  void* data() { return bytes_.data(); }
+  Address address() const { return address_of(bytes_.data()); }
+  Scalar get(Index index) const;
+  void set(Index index, Scalar value);
+
+  /// Where `expected` is NaN the bits must be equal; elsewhere the values must be within
+  /// `tolerance`.
+  bool matches(const Array& expected, double tolerance = 0) const;
+
+ private:
+  Precision precision_ = Precision::d;
+  std::vector<std::byte> bytes_;
+};
+
+/// A column-major product with random flags, scalars and padding.
+struct GemmCase {
+  GemmCase(Random& random, Precision precision, Index m, Index n, Index k);
+  /// Sizes up to `largest`, often thin.
+  static GemmCase any(Random& random, Index largest);
+
+  Gemm op() const;
+  bool is_right() const { return c.matches(expected); }
+
+  Precision precision;
+  Index m, n, k;
+  Transpose transpose_a, transpose_b;
+  Index lda = 0, ldb = 0, ldc = 0;
+  Scalar alpha, beta;
+  Array a, b, c, expected;
+};
+
+/// A batch of transforms with random direction and layouts.
+struct FftCase {
+  struct Dimension {
+    Index extent = 1;
+    Index in_stride = 1;
+    Index out_stride = 1;
+  };
+
+  /// `extents` has the `rank` transformed ones first. `dense` lays them out in that order.
+  FftCase(Random& random, Precision precision, int rank, const std::vector<Index>& extents,
+          bool in_place, bool dense = false);
+  static FftCase any(Random& random, Index most_elements);
+
+  Array& output() { return in_place ? in : out; }
+  Fft op();
+  bool input_is_intact() const { return in.matches(original); }
+  bool is_right();
+
+  Precision precision;
+  int rank;
+  bool in_place;
+  bool forward;
+  std::vector<Dimension> dimensions;
+  Array in, out, original, expected;
+};
+
+}  // namespace updraft::test

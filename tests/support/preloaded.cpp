@@ -1,0 +1,121 @@
+#include "tests/support/preloaded.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "tests/support/backend_under_test.hpp"
+#include "tests/support/catch.hpp"
+
+namespace updraft::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string contents(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+std::vector<std::string> variables(Environment settings) {
+  settings.insert({{"LD_PRELOAD", built("libupdraft.so")},
+                   {"UPDRAFT_MODE", "gpu"},
+                   {"UPDRAFT_BACKEND", testing_cuda() ? "" : module_under_test()},
+                   {"UPDRAFT_GPUS", "0"},
+                   {"UPDRAFT_GPU_MEMORY", ""},
+                   {"UPDRAFT_REPORT", "report-%p.json"},
+                   {"OPENBLAS_NUM_THREADS", "1"}});
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    settings.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  std::vector<std::string> all;
+  for (const auto& [name, value] : settings) {
+    if (!value.empty()) all.push_back(std::string(name).append("=").append(value));
+  }
+  return all;
+}
+
+std::vector<char*> pointers(std::vector<std::string>& texts) {
+  std::vector<char*> all(texts.size() + 1);
+  std::ranges::transform(texts, all.begin(), [](std::string& text) { return text.data(); });
+  return all;
+}
+
+void read_report(const std::string& text, Run& run) {
+  const auto report = nlohmann::json::parse(text);
+  for (const auto& row : report.at("routines")) {
+    run.routines[row.at("name")] = {row.at("cpu_calls"), row.at("gpu_calls")};
+  }
+  for (const auto& device : report.at("devices")) run.device_tasks.push_back(device.at("tasks"));
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Calls& calls) {
+  return stream << calls.cpu << " on the CPU and " << calls.gpu << " on the GPU";
+}
+
+Calls Run::total() const {
+  Calls sum;
+  for (const auto& [name, calls] : routines) sum = {sum.cpu + calls.cpu, sum.gpu + calls.gpu};
+  return sum;
+}
+
+Index Run::error_lines() const { return std::ranges::count(err, '\n'); }
+
+Run run_preloaded(const std::vector<std::string>& command, const Environment& settings) {
+  std::string pattern = fs::temp_directory_path() / "updraft-test-XXXXXX";
+  REQUIRE(mkdtemp(pattern.data()) != nullptr);
+  const fs::path scratch = pattern;
+  fs::create_directory(scratch / "work");
+  auto arguments = command;
+  arguments[0] = built("tests") / command[0];
+  auto environment = variables(settings);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, (scratch / "work").c_str());
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "../out", O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "../err", O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, arguments[0].c_str(), &actions, nullptr,
+                                pointers(arguments).data(), pointers(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  REQUIRE(error == 0);
+
+  Run run;
+  waitpid(child, &run.status, 0);
+  run.out = contents(scratch / "out");
+  run.err = contents(scratch / "err");
+  for (const auto& file : fs::directory_iterator(scratch / "work")) {
+    run.files[file.path().filename()] = contents(file);
+  }
+  fs::remove_all(scratch);
+  const auto report = run.files.find("report-" + std::to_string(child) + ".json");
+  if (report != run.files.end()) read_report(report->second, run);
+  return run;
+}
+
+void require_success(const Run& run, Index error_lines) {
+  CAPTURE(run.err);
+  REQUIRE(run.status == 0);
+  REQUIRE(run.out.empty());
+  REQUIRE(run.error_lines() == error_lines);
+}
+
+Run run_scenario(const std::string& name, const Environment& settings, Index error_lines) {
+  CAPTURE(name);
+  Run run = run_preloaded({"linked", name}, settings);
+  require_success(run, error_lines);
+  return run;
+}
+
+}  // namespace updraft::test

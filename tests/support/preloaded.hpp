@@ -1,0 +1,47 @@
+#pragma once
+
+// Runs a program with the built library preloaded, and reads back where its calls ran.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/view.hpp"
+
+namespace updraft::test {
+
+using Environment = std::map<std::string, std::string>;
+
+struct Calls {
+  Index cpu = 0;
+  Index gpu = 0;
+
+  bool operator==(const Calls&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Calls& calls);
+
+struct Run {
+  int status = -1;
+  std::string out;
+  std::string err;
+  std::map<std::string, std::string> files;  ///< All that it left in its working folder.
+  std::map<std::string, Calls> routines;     ///< From the first process's report.
+  std::vector<Index> device_tasks;
+
+  Calls total() const;
+  Index error_lines() const;
+};
+
+/// By default offload is forced, on the module under test, with a report. `settings` override that,
+/// and an empty value unsets a variable. A program's relative path is from the build's `tests`.
+Run run_preloaded(const std::vector<std::string>& command, const Environment& settings = {});
+
+/// Runs a scenario, and requires that it succeed and print `error_lines` to stderr and nothing
+/// else.
+Run run_scenario(const std::string& name, const Environment& settings = {}, Index error_lines = 0);
+
+void require_success(const Run& run, Index error_lines = 0);
+
+}  // namespace updraft::test
