@@ -118,12 +118,11 @@ void store_runs(Address staged, const View& host) {
 
 }  // namespace
 
-// Ordinary stores leave the slot in the shared cache, from where the device reads it.
 void pack(const View& host, void* staged) {
   with_element_type(host.precision, [&]<class T>(T) {
     for_each_run(host, address_of(staged), [](Address from, Address to, const Loop& loop, Address) {
       if (is_contiguous<T>(loop)) {
-        std::memcpy(pointer_to(to), pointer_to(from), loop.count * sizeof(T));
+        copy_into_cache(to, from, loop.count * loop.host_stride);
       } else {
         copy_strided<T>(to, loop.staged_stride, from, loop.host_stride, loop.count);
       }

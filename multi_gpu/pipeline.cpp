@@ -10,7 +10,6 @@ namespace {
 
 constexpr Index least_chunk_bytes = mebibyte;
 constexpr Index most_chunk_bytes = 4 * mebibyte;
-constexpr Index pieces_per_chunk = 16;
 
 static_assert(Pipeline::ring_bytes / least_chunk_bytes <= Device::queue_depth);
 
@@ -21,6 +20,9 @@ Index chunk_bytes_for(const Program& program) {
                     most_chunk_bytes);
 }
 
+/// Enough pieces for every thread, but none so small that claiming it costs more than copying it.
+Index piece_bytes_for(Index chunk_bytes) { return std::max(chunk_bytes / 32, 64 * kibibyte); }
+
 }  // namespace
 
 Pipeline::Pipeline(const Program& program, const Placement& placement)
@@ -28,8 +30,8 @@ Pipeline::Pipeline(const Program& program, const Placement& placement)
       placement_(placement),
       chunk_bytes_(chunk_bytes_for(program)),
       slots_(ring_bytes / chunk_bytes_),
-      up_{{program.uploads(), chunk_bytes_, chunk_bytes_ / pieces_per_chunk}, placement.staging},
-      down_{{program.downloads(), chunk_bytes_, chunk_bytes_ / pieces_per_chunk},
+      up_{{program.uploads(), chunk_bytes_, piece_bytes_for(chunk_bytes_)}, placement.staging},
+      down_{{program.downloads(), chunk_bytes_, piece_bytes_for(chunk_bytes_)},
             placement.staging + ring_bytes} {
   up_.claimable = up_.chunks.pieces_within(slots_);
 }

@@ -50,7 +50,7 @@ void multiply_as(GemmCase& p, Spelling spelling) {
   auto* c = static_cast<T*>(p.c.data());
   // For real matrices, a conjugate transpose is one more way to spell a transpose.
   const auto flag = [&](Transpose transpose) {
-    return transpose == Transpose::plain && !is_complex(p.precision) && k % 2 == 0
+    return transpose == Transpose::plain && !is_complex(p.precision) && p.k % 2 == 0
                ? 2
                : static_cast<int>(transpose);
   };

@@ -27,6 +27,17 @@ void call_in_child(unsigned seed) {
   expect(status == 0, "the child ends well");
 }
 
+std::jthread multiply_until_stopped(std::atomic<int>& calls) {
+  return std::jthread([&calls](const std::stop_token& stop) {
+    Random random(3);
+    for (const GemmCase original(random, Precision::s, 30, 30, 30); !stop.stop_requested();
+         ++calls) {
+      GemmCase problem = original;
+      multiply(problem, Spelling::fortran);
+    }
+  });
+}
+
 const Scenario two_calls("two_calls", [] { multiply_and_transform(1); });
 
 const Scenario changes_folder("changes_folder", [] {
@@ -37,14 +48,8 @@ const Scenario changes_folder("changes_folder", [] {
 const Scenario forks("forks", [] {
   multiply_and_transform(1);
   call_in_child(2);
-  const std::jthread busy([](const std::stop_token& stop) {
-    Random random(3);
-    const GemmCase original(random, Precision::s, 30, 30, 30);
-    do {
-      GemmCase problem = original;
-      multiply(problem, Spelling::fortran);
-    } while (!stop.stop_requested());
-  });
+  std::atomic<int> calls = 0;
+  const std::jthread busy = multiply_until_stopped(calls);
   for (unsigned seed = 0; seed < 8; ++seed) call_in_child(seed);
   multiply_and_transform(4);
 });
@@ -54,15 +59,12 @@ const Scenario calls_at_exit("calls_at_exit", [] {
   multiply_and_transform(2);
 });
 
+// The thread goes on calling while CUDA shuts down. It must stop before OpenBLAS does, as it would
+// have to without Updraft.
 const Scenario exits_during_a_call("exits_during_a_call", [] {
   static std::atomic<int> calls = 0;
-  std::thread([] {
-    Random random(1);
-    for (const GemmCase original(random, Precision::d, 30, 30, 30);; ++calls) {
-      GemmCase problem = original;
-      multiply(problem, Spelling::fortran);
-    }
-  }).detach();
+  static std::jthread busy;
+  busy = multiply_until_stopped(calls);
   while (calls < 20) std::this_thread::yield();
 });
 
