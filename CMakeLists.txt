@@ -37,14 +37,15 @@ target_include_directories(updraft_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(updraft_cpu_fallback STATIC
-  cpu_fallback/blas_symbol.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/symbol.cpp)
+  cpu_fallback/blas_symbol.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/search.cpp)
 target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
 
 add_library(updraft_multi_gpu STATIC
   multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/engine.cpp multi_gpu/gpu.cpp
-  multi_gpu/host_copy.cpp multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp multi_gpu/schedule.cpp
-  multi_gpu/split_fft.cpp multi_gpu/split_gemm.cpp multi_gpu/tiling.cpp)
+  multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp multi_gpu/pinned_buffer.cpp
+  multi_gpu/pipeline.cpp multi_gpu/schedule.cpp multi_gpu/split_fft.cpp multi_gpu/split_gemm.cpp
+  multi_gpu/tiling.cpp)
 target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
 
 add_library(updraft_dispatch STATIC

@@ -1,13 +1,12 @@
 #include "core/host_program.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
+#include <filesystem>
+#include <string>
 
 namespace updraft {
 
@@ -21,10 +20,25 @@ void warn(const char* format, ...) {
   std::fprintf(stderr, "updraft: %s\n", line.data());
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  const bool fits_the_set = sched_getaffinity(0, sizeof cores, &cores) == 0;
-  return fits_the_set ? CPU_COUNT(&cores) : CPU_SETSIZE;
+ProcessCores::ProcessCores() {
+  const auto add = [&](pid_t thread) {
+    cpu_set_t own;
+    if (sched_getaffinity(thread, sizeof own, &own) == 0) CPU_OR(&cores_, &cores_, &own);
+  };
+  add(0);
+  std::error_code no_proc;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
+    add(std::stoi(thread.path().filename()));
+  }
+}
+
+// The set is empty on a machine with more processors than it can hold.
+int ProcessCores::count() const {
+  return CPU_COUNT(&cores_) > 0 ? CPU_COUNT(&cores_) : CPU_SETSIZE;
+}
+
+void ProcessCores::give_to(pthread_t thread) const {
+  pthread_setaffinity_np(thread, sizeof cores_, &cores_);
 }
 
 ThreadStateGuard::ThreadStateGuard() : errno_(errno) {

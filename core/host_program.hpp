@@ -2,6 +2,9 @@
 
 // What a guest in someone else's process owes it.
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <cfenv>
 #include <csignal>
 
@@ -10,8 +13,19 @@ namespace updraft {
 /// Writes one line to stderr. It allocates nothing, so it is safe on the way to a recovery.
 [[gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
-/// The number of processors that this thread may run on.
-int usable_cores();
+/// The processors that any of the process's threads may now run on. One thread's own set can be far
+/// smaller: OMP_PROC_BIND gives each a single core.
+class ProcessCores {
+ public:
+  ProcessCores();
+
+  int count() const;
+  /// Lets a thread of ours run on all of them.
+  void give_to(pthread_t thread) const;
+
+ private:
+  cpu_set_t cores_{};
+};
 
 /// Shields the calling thread from our work, and our work from it: errno and the floating-point
 /// flags are put back, arithmetic rounds to nearest without traps, and cancellation waits.

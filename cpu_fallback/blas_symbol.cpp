@@ -4,7 +4,7 @@ namespace updraft {
 namespace {
 
 /// Asks for the largest of {1, 2, 1}, with a length that is 3 in 32 bits and negative in 64.
-IntegerWidth probe_width(const CpuSymbol& symbol) {
+IntegerWidth probe_width(const void* routine) {
   using Fortran = std::int32_t(const std::int64_t*, const float*, const std::int64_t*);
   using Cblas = std::int32_t(std::int64_t, const float*, std::int64_t);
   const auto length = static_cast<std::int64_t>(0xffffffff00000003);
@@ -14,10 +14,10 @@ IntegerWidth probe_width(const CpuSymbol& symbol) {
     if (answer == second) return IntegerWidth::bits32;
     return answer == 0 ? IntegerWidth::bits64 : IntegerWidth::unknown;
   };
-  if (auto* isamax = reinterpret_cast<Fortran*>(symbol.sibling("isamax_"))) {
+  if (auto* isamax = reinterpret_cast<Fortran*>(find_sibling_symbol("isamax_", routine))) {
     return width(isamax(&length, values.data(), &stride), 2);
   }
-  if (auto* isamax = reinterpret_cast<Cblas*>(symbol.sibling("cblas_isamax"))) {
+  if (auto* isamax = reinterpret_cast<Cblas*>(find_sibling_symbol("cblas_isamax", routine))) {
     return width(isamax(length, values.data(), stride), 1);
   }
   return IntegerWidth::unknown;
@@ -25,22 +25,10 @@ IntegerWidth probe_width(const CpuSymbol& symbol) {
 
 }  // namespace
 
-void BlasSymbol::examine() {
-  if (examined_) return;
-  width_ = probe_width(*this);
-  count_threads_ = reinterpret_cast<int (*)()>(sibling("openblas_get_num_threads"));
-  examined_ = true;
-}
-
-IntegerWidth BlasSymbol::integer_width() {
-  examine();
-  return width_;
-}
-
-int BlasSymbol::threads() {
-  examine();
-  const auto count = count_threads_.load();
-  return count != nullptr ? count() : 0;
-}
+BlasFunction::BlasFunction(void* address)
+    : address(address),
+      width(probe_width(address)),
+      count_threads(
+          reinterpret_cast<int (*)()>(find_sibling_symbol("openblas_get_num_threads", address))) {}
 
 }  // namespace updraft

@@ -9,24 +9,21 @@ namespace updraft {
 enum class IntegerWidth : std::uint8_t { unknown, bits32, bits64 };
 
 /// A BLAS routine, with what routing needs to know of the library behind it.
-class BlasSymbol : public CpuSymbol {
- public:
-  explicit constexpr BlasSymbol(const char* name)
-      : CpuSymbol(name, {"libopenblas.so.0", "libblas.so.3"}) {}
+struct BlasFunction {
+  explicit BlasFunction(void* address);
 
-  // Both need the symbol resolved.
-
-  /// Plain names do not imply 32 bits: Debian's libopenblas64 has the same ones.
-  IntegerWidth integer_width();
   /// The threads that a call would use now; zero if the library does not say.
-  int threads();
+  int threads() const { return count_threads != nullptr ? count_threads() : 0; }
 
- private:
-  void examine();
-
-  std::atomic<bool> examined_ = false;
-  std::atomic<IntegerWidth> width_ = IntegerWidth::unknown;
-  std::atomic<int (*)()> count_threads_ = nullptr;
+  void* address;
+  IntegerWidth width;  ///< Plain names do not imply 32 bits: Debian's libopenblas64 has them too.
+  int (*count_threads)();
 };
+
+using BlasSymbol = CpuSymbol<BlasFunction>;
+
+constexpr BlasSymbol blas_symbol(const char* name) {
+  return {name, {"libopenblas.so.0", "libblas.so.3"}};
+}
 
 }  // namespace updraft

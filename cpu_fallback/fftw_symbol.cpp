@@ -3,16 +3,37 @@
 #include <string>
 
 namespace updraft {
+namespace {
 
-// These names are in FFTW's separate thread library, which may be loaded at any time.
-int fftw_planner_threads(Precision precision) {
-  const std::string prefix = is_double(precision) ? "fftw_" : "fftwf_";
-  if (void* count = find_loaded_symbol((prefix + "planner_nthreads").c_str())) {
-    return reinterpret_cast<int (*)()>(count)();
+using ThreadCounter = int (*)();
+
+/// These names are in FFTW's separate thread library.
+ThreadCounter find_thread_counter(const std::string& prefix) {
+  if (void* counter = find_loaded_symbol((prefix + "planner_nthreads").c_str())) {
+    return reinterpret_cast<ThreadCounter>(counter);
   }
   const bool threaded_before_3_3_9 =
       find_loaded_symbol((prefix + "plan_with_nthreads").c_str()) != nullptr;
-  return threaded_before_3_3_9 ? 0 : 1;
+  return threaded_before_3_3_9 ? +[] { return 0; } : +[] { return 1; };
+}
+
+/// The search is slow, so it is repeated only after a library has been loaded.
+struct LastSearch {
+  std::atomic<std::uint64_t> libraries = 0;
+  std::atomic<ThreadCounter> counter = nullptr;
+};
+
+constinit std::array<LastSearch, 2> last_searches;
+
+}  // namespace
+
+int fftw_planner_threads(Precision precision) {
+  LastSearch& last = last_searches[is_double(precision) ? 1 : 0];
+  if (const std::uint64_t libraries = libraries_ever_loaded(); libraries != last.libraries) {
+    last.counter = find_thread_counter(is_double(precision) ? "fftw_" : "fftwf_");
+    last.libraries = libraries;
+  }
+  return last.counter.load()();
 }
 
 }  // namespace updraft

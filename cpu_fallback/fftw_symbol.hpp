@@ -5,7 +5,9 @@
 
 namespace updraft {
 
-constexpr CpuSymbol fftw_symbol(Precision precision, const char* name) {
+using FftwSymbol = CpuSymbol<void*>;
+
+constexpr FftwSymbol fftw_symbol(Precision precision, const char* name) {
   if (is_double(precision)) return {name, {"libfftw3.so.3", "libfftw3.so"}};
   return {name, {"libfftw3f.so.3", "libfftw3f.so"}};
 }

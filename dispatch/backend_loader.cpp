@@ -2,22 +2,21 @@
 
 #include <dlfcn.h>
 
+#include <climits>
 #include <filesystem>
-#include <fstream>
 
 namespace updraft {
 namespace {
 
-/// From the kernel's list of mappings. The loader's own name for us may be a link, or relative to a
-/// folder that the program has since left.
+/// The loader's name for us may be a link, or relative to a folder that the program has since left.
 std::filesystem::path own_folder() {
-  const Address own_code = reinterpret_cast<Address>(&own_folder);
-  std::ifstream mappings("/proc/self/maps");
-  for (std::string line; std::getline(mappings, line);) {
-    const Address end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
-    if (own_code < end) return std::filesystem::path(line.substr(line.find('/'))).parent_path();
-  }
-  return {};
+  Dl_info self{};
+  void* handle = nullptr;
+  std::array<char, PATH_MAX> origin{};
+  dladdr1(reinterpret_cast<void*>(&own_folder), &self, &handle, RTLD_DL_LINKMAP);
+  dlinfo(handle, RTLD_DI_ORIGIN, origin.data());
+  const auto path = origin.data() / std::filesystem::path(self.dli_fname).filename();
+  return weakly_canonical(path).parent_path();
 }
 
 }  // namespace

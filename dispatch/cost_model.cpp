@@ -33,9 +33,9 @@ double host_copy_rate(const Machine& machine) {
 
 /// Bytes weighted by how slow they are to copy: short runs waste cache lines and prefetches.
 double copy_weight(const View& view) {
-  const bool runs = view.axes[0].stride == 1;
-  const Index run_bytes = (runs ? view.rows() : 1) * element_bytes(view.precision);
-  return bytes_of(view) * (view.is_dense() || run_bytes >= 256 ? 1 : 3);
+  if (view.is_dense()) return bytes_of(view);
+  if (view.axes[0].stride != 1) return 10 * bytes_of(view);
+  return (view.rows() * element_bytes(view.precision) < 256 ? 3 : 1) * bytes_of(view);
 }
 
 /// FFTW takes several times as long over a length with a large prime factor.

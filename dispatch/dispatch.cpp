@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <mutex>
+#include <thread>
 
 #include "core/host_program.hpp"
 
@@ -28,15 +30,18 @@ Settings settings_from_environment() {
 /// Made at the first call, and never destroyed.
 struct Process {
   Settings settings = settings_from_environment();
-  int cores = usable_cores();
-  Offloader offloader{settings, cores, at_exit};
+  int processors = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  Offloader offloader{settings, at_exit};
   Report report{settings.report};
 
   bool reporting() const { return !settings.report.empty(); }
   bool examines_small_calls() const {
     return reporting() || (offloader.is_usable() && settings.mode == Mode::gpu);
   }
-  int or_all_cores(int threads) const { return threads > 0 ? threads : cores; }
+  /// A library that does not say how many threads it has is taken to use the whole machine.
+  int at_work(int threads) const {
+    return threads > 0 ? std::min(threads, processors) : processors;
+  }
 
   void count(Routine routine, bool on_gpu) {
     if (reporting()) report.count(routine, on_gpu);
@@ -114,7 +119,7 @@ std::optional<Fft> on_arrays(Fft fft, std::optional<FftArrays> arrays) {
 
 bool offer(const Gemm& gemm, int cpu_threads, const FinishOnCpu& finish) noexcept {
   return with_process([&](Process& process) {
-    const double seconds = cpu_seconds(gemm, process.or_all_cores(cpu_threads));
+    const double seconds = cpu_seconds(gemm, process.at_work(cpu_threads));
     const auto result = process.offer(gemm, seconds, finish);
     process.count(gemm_routine(gemm.c.precision), result == Offloader::Result::offloaded);
     return result != Offloader::Result::declined;
@@ -135,8 +140,8 @@ void record_plan(const void* plan, const std::optional<Fft>& fft, PlannerState p
     const bool may_gain = process.offloader.is_usable() && fft->in.elements() >= least_fft_elements;
     PlanRecord record{*fft};
     if (may_gain) {
-      const int threads = process.or_all_cores(planner.count_threads(fft->in.precision));
-      record.cpu_seconds = cpu_seconds(*fft, std::min(threads, process.cores), planner.measured);
+      const int threads = process.at_work(planner.count_threads(fft->in.precision));
+      record.cpu_seconds = cpu_seconds(*fft, threads, planner.measured);
     }
     if (may_gain || process.examines_small_calls()) detail::plans.insert(plan, record);
     return true;

@@ -7,21 +7,39 @@
 #include "core/host_program.hpp"
 
 namespace updraft {
+namespace {
 
-Offloader::Offloader(const Settings& settings, int cores, void (*at_exit)())
+/// Breaks a deadlock: the waiting thread may be in a constructor under dlopen, holding the loader's
+/// lock, while CUDA wants that lock for the call in flight.
+constexpr auto patience_with_other_calls = std::chrono::seconds(10);
+
+}  // namespace
+
+Offloader::Offloader(const Settings& settings, void (*at_exit)())
     : settings_(settings),
-      cores_(cores),
       at_exit_(at_exit),
       loader_(settings.backend),
       usable_(settings.mode != Mode::cpu),
-      router_(cores) {}
+      cores_(ProcessCores().count()),
+      router_(cores_) {}
 
 Offloader::Result Offloader::offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish) {
-  const auto allowance = usable_ ? route(op, cpu_seconds) : std::nullopt;
+  const bool forced = settings_.mode == Mode::gpu;
+  if (!usable_ || !(forced || Router::might_gain(op, cpu_seconds, cores_))) return Result::declined;
+  const auto allowance = forced ? Allowance{} : route(op, cpu_seconds);
   if (!allowance) return Result::declined;
-  const Outcome outcome = run(op, *allowance);
+
+  std::unique_lock lock(engine_mutex_, patience_with_other_calls);
+  if (!lock || !usable_ || !start()) return Result::declined;
+  // The route may have been chosen before the real card was known.
+  if (!forced && !still_gains(op, cpu_seconds, *allowance)) return Result::declined;
+  const Outcome outcome = in_engine([&] { return engine_->run(op, *allowance); });
+  // cuBLAS and cuFFT each add exit handlers when first used.
+  if (outcome.finished && !std::exchange(kinds_run_[op.index()], true)) std::atexit(at_exit_);
+  lock.unlock();
+
   if (outcome.finished) return Result::offloaded;
-  // No lock is needed from here: after a failure no other thread touches the engine.
+  // After a failure no other thread touches the engine.
   const bool failed = outcome.status.code == Status::Code::failed;
   if (!failed || !finish || !engine_->wrote_output()) return Result::declined;
   engine_->for_each_unwritten(finish);
@@ -29,33 +47,41 @@ Offloader::Result Offloader::offer(const Op& op, double cpu_seconds, const Finis
 }
 
 std::optional<Allowance> Offloader::route(const Op& op, double cpu_seconds) {
-  if (settings_.mode == Mode::gpu) return Allowance{};
-  if (!Router::might_gain(op, cpu_seconds, cores_)) return std::nullopt;
   const std::scoped_lock lock(router_mutex_);
-  return router_.decide(op, cpu_seconds);
+  return router_.decide(op, cpu_seconds, std::this_thread::get_id());
 }
 
-Outcome Offloader::run(const Op& op, const Allowance& allowance) {
-  const std::scoped_lock lock(engine_mutex_);
-  if (!usable_) return {};
+bool Offloader::still_gains(const Op& op, double cpu_seconds, const Allowance& allowance) {
+  const std::scoped_lock lock(router_mutex_);
+  return router_.gains_on(allowance.devices, op, cpu_seconds);
+}
+
+bool Offloader::start() {
+  if (started_) return true;
   if (engine_ == nullptr) {
-    started_ = true;
+    attempted_ = true;
+    std::atexit(at_exit_);
+    // By now the program's own threads exist, and show which cores are its to use.
+    const ProcessCores cores;
+    cores_ = cores.count();
     engine_ = new Engine({[this](Backend*& backend) { return loader_.load(backend); },
-                          settings_.gpus, settings_.gpu_memory.value_or(unlimited), cores_});
+                          settings_.gpus, settings_.gpu_memory.value_or(unlimited), cores});
   }
+  started_ = in_engine([&] { return engine_->start(); }).finished;
+  if (!started_) return false;
+  std::atexit(at_exit_);
+  const auto& devices = engine_->usage().devices;
+  const std::scoped_lock lock(router_mutex_);
+  router_.learn(static_cast<int>(devices.size()), {cores_, devices[0].info.rates});
+  return true;
+}
+
+template <class Action>
+Outcome Offloader::in_engine(Action action) {
   engine_user_ = std::this_thread::get_id();
-  const Outcome outcome = engine_->run(op, allowance);
+  const Outcome outcome = action();
   engine_user_ = std::thread::id();
   react_to(outcome.status);
-
-  // cuBLAS and cuFFT each add exit handlers when first used.
-  const auto& devices = engine_->usage().devices;
-  if (usable_ && !devices.empty() && !kinds_run_[op.index()]) {
-    kinds_run_[op.index()] = true;
-    std::atexit(at_exit_);
-    const std::scoped_lock router_lock(router_mutex_);
-    router_.learn(static_cast<int>(devices.size()), devices[0].info.rates);
-  }
   return outcome;
 }
 
@@ -79,7 +105,7 @@ void Offloader::reset_after_fork() {
   std::construct_at(&router_mutex_);
   std::construct_at(&engine_mutex_);
   // The engine's threads did not come along, and CUDA cannot be restarted in a child.
-  if (started_) usable_ = false;
+  if (attempted_) usable_ = false;
   engine_ = nullptr;
 }
 

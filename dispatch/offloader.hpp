@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <bitset>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -21,7 +20,7 @@ class Offloader {
  public:
   /// `at_exit` must call `shut_down`. It is registered after CUDA's own exit handlers, so as to run
   /// before them.
-  Offloader(const Settings& settings, int cores, void (*at_exit)());
+  Offloader(const Settings& settings, void (*at_exit)());
 
   enum class Result : std::uint8_t {
     declined,  ///< The inputs are intact, and the whole call is still to do.
@@ -43,23 +42,27 @@ class Offloader {
 
  private:
   std::optional<Allowance> route(const Op& op, double cpu_seconds);
-  Outcome run(const Op& op, const Allowance& allowance);
+  bool still_gains(const Op& op, double cpu_seconds, const Allowance& allowance);
+  bool start();
+  template <class Action>
+  Outcome in_engine(Action action);
   void react_to(const Status& status);
 
   const Settings& settings_;
-  int cores_;
   void (*at_exit_)();
   BackendLoader loader_;
   std::atomic<bool> usable_;
+  std::atomic<int> cores_;
 
   std::mutex router_mutex_;
   Router router_;
 
-  std::mutex engine_mutex_;
+  std::timed_mutex engine_mutex_;
   std::atomic<std::thread::id> engine_user_;
-  std::atomic<bool> started_ = false;
+  std::atomic<bool> attempted_ = false;
+  bool started_ = false;
   Engine* engine_ = nullptr;  // Never destroyed, since its threads may outlive CUDA.
-  std::bitset<std::variant_size_v<Op>> kinds_run_;
+  std::array<bool, std::variant_size_v<Op>> kinds_run_{};
   bool warned_of_decline_ = false;
 };
 

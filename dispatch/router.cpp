@@ -19,7 +19,9 @@ bool Router::might_gain(const Op& op, double cpu_seconds, int cores) {
   return gains(cpu_seconds, gpu_seconds(op, Machine{cores}, 1));
 }
 
-std::optional<Allowance> Router::decide(const Op& op, double cpu_seconds) {
+std::optional<Allowance> Router::decide(const Op& op, double cpu_seconds, std::thread::id caller) {
+  // Calls from several threads run side by side on the CPU, but take turns on the GPU.
+  cpu_seconds /= count_callers(caller);
   const int wanted = fastest_device_count(op, devices_present_);
   while (devices_paid_for_ < wanted && saved_ >= further_device_seconds) {
     saved_ -= further_device_seconds;
@@ -43,9 +45,22 @@ std::optional<Allowance> Router::decide(const Op& op, double cpu_seconds) {
   return Allowance{devices, bytes_staged_in(cpu_seconds, machine_, devices)};
 }
 
-void Router::learn(int devices, FlopRates rates) {
+bool Router::gains_on(int devices, const Op& op, double cpu_seconds) const {
+  return gains(cpu_seconds, gpu_seconds(op, machine_, devices));
+}
+
+int Router::count_callers(std::thread::id caller) {
+  recent_callers_[calls_++ % recent_callers_.size()] = caller;
+  auto callers = recent_callers_;
+  auto* const end = callers.begin() + std::min(calls_, callers.size());
+  std::sort(callers.begin(), end);
+  return std::min(machine_.cores,
+                  static_cast<int>(std::unique(callers.begin(), end) - callers.begin()));
+}
+
+void Router::learn(int devices, const Machine& machine) {
   devices_present_ = devices;
-  machine_.gpu = rates;
+  machine_ = machine;
 }
 
 double& Router::debt_of(const Op& op) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <thread>
 
 #include "dispatch/cost_model.hpp"
 #include "multi_gpu/engine.hpp"
@@ -20,10 +21,12 @@ class Router {
   static bool might_gain(const Op& op, double cpu_seconds, int cores);
 
   /// What the call may use, or nothing if it stays on the CPU.
-  std::optional<Allowance> decide(const Op& op, double cpu_seconds);
+  std::optional<Allowance> decide(const Op& op, double cpu_seconds, std::thread::id caller = {});
 
-  /// Replaces the assumed GPU with the real ones.
-  void learn(int devices, FlopRates rates);
+  bool gains_on(int devices, const Op& op, double cpu_seconds) const;
+
+  /// Replaces the assumed machine with the real one.
+  void learn(int devices, const Machine& machine);
 
  private:
   /// The part of a shape's first use that is not yet repaid.
@@ -33,6 +36,7 @@ class Router {
     double seconds = 0;
   };
 
+  int count_callers(std::thread::id caller);
   double& debt_of(const Op& op);
   int fastest_device_count(const Op& op, int most) const;
 
@@ -43,6 +47,8 @@ class Router {
   double saved_ = 0;
   std::array<Debt, 16> debts_;  // No more than a device keeps plans for.
   std::size_t next_debt_ = 0;
+  std::array<std::thread::id, 64> recent_callers_;
+  std::size_t calls_ = 0;
 };
 
 }  // namespace updraft

@@ -5,24 +5,24 @@
 
 #include <system_error>
 
-#include "core/host_program.hpp"
 #include "multi_gpu/backoff.hpp"
 
 namespace updraft {
 namespace {
 
-constexpr auto patience_with_loader = std::chrono::seconds(2);
+constexpr auto patience_with_loader = std::chrono::milliseconds(500);
 
 void pass_through_loader_lock() { static_cast<void>(dlsym(RTLD_DEFAULT, "malloc")); }
 
 }  // namespace
 
-Crew::Crew(int threads) {
+Crew::Crew(int threads, const ProcessCores& cores) {
   const SignalsBlocked blocked;
   threads_.reserve(threads);
   try {
     for (int index = 0; index < threads; ++index) {
       threads_.emplace_back(&Crew::serve, this, index == 0 ? Role::leader : Role::helper);
+      cores.give_to(threads_.back().native_handle());
     }
   } catch (const std::system_error&) {
     // At the limit on threads, fewer only copy more slowly.

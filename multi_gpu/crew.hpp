@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/host_program.hpp"
+
 namespace updraft {
 
 /// Threads that sleep between calls and help the calling thread during one.
@@ -14,7 +16,7 @@ class Crew {
   enum class Role : std::uint8_t { caller, leader, helper };
 
   /// Starts a leader and helpers, `threads` in all, or as many as the system allows.
-  explicit Crew(int threads);
+  Crew(int threads, const ProcessCores& cores);
   ~Crew();
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;

@@ -1,7 +1,7 @@
 #include "multi_gpu/engine.hpp"
 
 #include <algorithm>
-#include <new>
+#include <exception>
 
 #include "multi_gpu/backoff.hpp"
 #include "multi_gpu/split.hpp"
@@ -21,22 +21,33 @@ Index traffic(const Schedule& schedule) {
 }  // namespace
 
 Engine::Engine(EngineOptions options)
-    : options_(std::move(options)), crew_(std::clamp(options_.cores, 2, max_threads) - 1) {}
+    : options_(std::move(options)),
+      crew_(std::clamp(options_.threads, 2, max_threads) - 1, options_.cores) {}
 
-Outcome Engine::run(const Op& op, const Allowance& allowance) {
+template <class Prepare>
+bool Engine::run_on_crew(Prepare prepare) {
   pipelines_.clear();
   status_ = {};
   stopped_ = false;
   const auto prepare_or_stop = [&] {
     try {
-      status_ = prepare(op, allowance);
-    } catch (const std::bad_alloc&) {
-      status_ = {Status::Code::out_of_memory, "planning a call", "out of host memory"};
+      status_ = usage_.devices.empty() ? list_devices() : Status{};
+      if (status_.ok()) status_ = prepare();
+    } catch (const std::exception&) {
+      status_ = {Status::Code::out_of_memory, "preparing a call", "out of host resources"};
     }
     if (!status_.ok()) pipelines_.clear();
   };
-  crew_.run(std::ref(prepare_or_stop), [this](Crew::Role role) { work(role); });
+  return crew_.run(std::ref(prepare_or_stop), [this](Crew::Role role) { work(role); });
+}
 
+Outcome Engine::start() {
+  const bool ran = run_on_crew([&] { return open_devices(1); });
+  return {ran && status_.ok(), status_};
+}
+
+Outcome Engine::run(const Op& op, const Allowance& allowance) {
+  run_on_crew([&] { return prepare(op, allowance); });
   // A failure on one device may be seen just after the last chunk went home.
   const bool finished = !pipelines_.empty() && std::ranges::all_of(pipelines_, &Pipeline::finished);
   if (finished) {
@@ -88,9 +99,6 @@ Status Engine::open_devices(int count) {
 }
 
 Status Engine::prepare(const Op& op, const Allowance& allowance) {
-  if (usage_.devices.empty()) {
-    if (const Status status = list_devices(); !status.ok()) return status;
-  }
   const int devices = std::min(allowance.devices, static_cast<int>(usage_.devices.size()));
   if (const Status status = open_devices(devices); !status.ok()) return status;
 
@@ -103,7 +111,6 @@ Status Engine::prepare(const Op& op, const Allowance& allowance) {
     schedule_ = std::move(*schedule);
     const Status status = place(op);
     if (status.code != Status::Code::out_of_memory) return status;
-    pipelines_.clear();
     if (*status.action != '\0') shortage = status;
     const Index largest = std::ranges::max(schedule_, {}, &Program::device_bytes).device_bytes();
     for (Index& capacity : capacities) capacity = std::min(capacity, largest / 2);
@@ -111,20 +118,23 @@ Status Engine::prepare(const Op& op, const Allowance& allowance) {
 }
 
 Status Engine::place(const Op& op) {
+  std::array<Placement, max_devices> placements;
+  for (std::size_t i = 0; i < schedule_.size(); ++i) {
+    if (schedule_[i].steps().empty()) continue;
+    if (const Status status = gpus_[i].place(schedule_[i], placements[i]); !status.ok())
+      return status;
+  }
   Address backup = 0;
   if (overwrites_input(op)) {
     const Status status = backup_.grow(gpus_[0].device(), output(op).bytes());
     if (!status.ok()) return status;
     backup = backup_.address();
   }
-  for (std::size_t device = 0; device < schedule_.size(); ++device) {
-    const Program& program = schedule_[device];
-    if (program.steps().empty()) continue;
-    Placement placement;
-    if (const Status status = gpus_[device].place(program, placement); !status.ok()) return status;
-    placement.backup = backup;
-    if (backup != 0) backup += program.bytes_up();
-    pipelines_.emplace_back(program, placement);
+  for (std::size_t i = 0; i < schedule_.size(); ++i) {
+    if (schedule_[i].steps().empty()) continue;
+    placements[i].backup = backup;
+    if (backup != 0) backup += schedule_[i].bytes_up();
+    pipelines_.emplace_back(schedule_[i], placements[i]);
   }
   return {};
 }

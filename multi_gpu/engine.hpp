@@ -17,7 +17,8 @@ struct EngineOptions {
   std::function<Status(Backend*&)> load_backend;
   std::vector<int> ordinals;  ///< Empty for the first `max_devices`.
   Index memory_limit = unlimited;
-  int cores = 1;
+  ProcessCores cores;
+  int threads = cores.count();  ///< The caller included.
 };
 
 /// What a call may use.
@@ -52,6 +53,9 @@ class Engine {
  public:
   explicit Engine(EngineOptions options);
 
+  /// Opens the first device, if `run` has not, so that `usage` describes it.
+  Outcome start();
+
   /// If the op did not finish, its inputs are as they were, even where it works in place.
   Outcome run(const Op& op, const Allowance& allowance = {});
 
@@ -63,6 +67,8 @@ class Engine {
   const Usage& usage() const { return usage_; }
 
  private:
+  template <class Prepare>
+  bool run_on_crew(Prepare prepare);
   Status list_devices();
   Status open_devices(int count);
   Status prepare(const Op& op, const Allowance& allowance);

@@ -1,26 +1,33 @@
 #include "multi_gpu/pinned_buffer.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
+
+#include "multi_gpu/host_memory.hpp"
 
 namespace updraft {
 namespace {
 
 constexpr Index huge_page = 2 * mebibyte;
 
-/// Pinned pages cannot be swapped or reclaimed, so too many would get the program killed.
-Index most_to_pin() { return sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE); }
+constexpr Status refusal{Status::Code::unsupported, "pinning host memory", "too little is free"};
 
 }  // namespace
 
 Status PinnedBuffer::grow(Device& device, Index bytes) {
   if (bytes <= bytes_) return {};
-  constexpr Status exhausted{Status::Code::out_of_memory, "pinning host memory", "out of memory"};
-  bytes = round_up(bytes, huge_page);
-  if (bytes > most_to_pin()) return exhausted;
+  if (bytes >= refused_bytes_) return refusal;
+  const Status status = replace(device, round_up(bytes, huge_page));
+  if (status.ok() || status.code == Status::Code::failed) return status;
+  refused_bytes_ = bytes;
+  return refusal;
+}
+
+Status PinnedBuffer::replace(Device& device, Index bytes) {
+  // Pinned pages cannot be swapped or reclaimed, so too many would get the program killed.
+  if (bytes - bytes_ > spare_host_bytes() / 2) return refusal;
   if (const Status status = release(); !status.ok()) return status;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return exhausted;  // NOLINT(performance-no-int-to-ptr)
+  if (memory == MAP_FAILED) return refusal;  // NOLINT(performance-no-int-to-ptr)
   madvise(memory, bytes, MADV_HUGEPAGE);
   // Copy-on-write after a fork could part us from the pages that the device knows.
   madvise(memory, bytes, MADV_DONTFORK);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "core/device.hpp"
 
 namespace updraft {
@@ -13,18 +15,21 @@ class PinnedBuffer {
   PinnedBuffer(const PinnedBuffer&) = delete;
   PinnedBuffer& operator=(const PinnedBuffer&) = delete;
 
-  /// Makes it at least `bytes` long. Growing loses the contents, and leaves it empty on failure.
+  /// Makes it at least `bytes` long. Growing loses the contents. A size that the host cannot spare
+  /// is `unsupported`, and is not tried again.
   Status grow(Device& device, Index bytes);
 
   Address address() const { return address_of(memory_); }
   Index bytes() const { return bytes_; }
 
  private:
+  Status replace(Device& device, Index bytes);
   Status release();
 
   Device* device_ = nullptr;
   void* memory_ = nullptr;
   Index bytes_ = 0;
+  Index refused_bytes_ = std::numeric_limits<Index>::max();
 };
 
 }  // namespace updraft

@@ -52,10 +52,10 @@ void destroy(void* routine, void* plan) {
 }  // namespace
 
 // The CPU library's function of this name, found once.
-#define UPDRAFT_FFTW(precision, name)                                  \
-  [](const void* caller) {                                             \
-    static constinit CpuSymbol symbol = fftw_symbol(precision, #name); \
-    return symbol.resolve(caller);                                     \
+#define UPDRAFT_FFTW(precision, name)                                   \
+  [](const void* caller) {                                              \
+    static constinit FftwSymbol symbol = fftw_symbol(precision, #name); \
+    return symbol.resolve(caller);                                      \
   }(UPDRAFT_CALLER)
 
 // Fortran's destroy is here because some builds of FFTW bypass the C name, which would leave a

@@ -22,35 +22,34 @@ enum class Verdict : std::uint8_t { done, declined, not_offered };
 /// Kept out of line, so that no frame of ours has clean-up to do while the CPU library runs: the
 /// program's xerbla may throw or jump over them.
 template <class Spelling>
-[[gnu::noinline]] Verdict offer_call(BlasSymbol& symbol, const Spelling& raw) {
+[[gnu::noinline]] Verdict offer_call(const BlasFunction& cpu, const Spelling& raw) {
   const ThreadStateGuard guard;
-  const IntegerWidth width = symbol.integer_width();
-  const auto arguments = width != IntegerWidth::unknown ? raw.read(width) : std::nullopt;
+  const auto arguments = cpu.width != IntegerWidth::unknown ? raw.read(cpu.width) : std::nullopt;
   const auto gemm = arguments ? describe(*arguments) : std::nullopt;
   if (!gemm) {
     count_cpu_call(gemm_routine(Spelling::precision));
     return Verdict::not_offered;
   }
   const auto finish = [&](const View& part) {
-    in_cpu_library([&] { raw.pass_part_to(symbol.known(), gemm->block(part)); });
+    in_cpu_library([&] { raw.pass_part_to(cpu.address, gemm->block(part)); });
   };
-  return offer(*gemm, symbol.threads(), std::ref(finish)) ? Verdict::done : Verdict::declined;
+  return offer(*gemm, cpu.threads(), std::ref(finish)) ? Verdict::done : Verdict::declined;
 }
 
 template <class Spelling>
 [[gnu::noinline]] void examine(BlasSymbol& symbol, const void* caller, const Spelling& raw) {
-  void* routine = symbol.resolve(caller);
-  const Verdict verdict = inside_cpu_library ? Verdict::not_offered : offer_call(symbol, raw);
-  if (verdict == Verdict::not_offered) raw.pass_to(routine);
-  if (verdict == Verdict::declined) in_cpu_library([&] { raw.pass_to(routine); });
+  const BlasFunction cpu = symbol.resolve(caller);
+  const Verdict verdict = inside_cpu_library ? Verdict::not_offered : offer_call(cpu, raw);
+  if (verdict == Verdict::not_offered) raw.pass_to(cpu.address);
+  if (verdict == Verdict::declined) in_cpu_library([&] { raw.pass_to(cpu.address); });
 }
 
 template <class Spelling, class... Arguments>
 [[gnu::always_inline]] inline void serve(BlasSymbol& symbol, const void* caller,
                                          Arguments... arguments) {
-  void* routine = symbol.known();
-  if (routine != nullptr && Spelling{arguments...}.is_small()) [[likely]] {
-    call<void>(routine, arguments...);
+  const BlasFunction* cpu = symbol.known(caller);
+  if (cpu != nullptr && Spelling{arguments...}.is_small()) [[likely]] {
+    call<void>(cpu->address, arguments...);
   } else {
     examine(symbol, caller, Spelling{arguments...});
   }
@@ -64,7 +63,7 @@ template <class Spelling, class... Arguments>
       const ElementOf<Precision::letter>* alpha, const void* a, const void* lda, const void* b,   \
       const void* ldb, const ElementOf<Precision::letter>* beta, void* c, const void* ldc,        \
       std::size_t transa_length, std::size_t transb_length) {                                     \
-    static constinit BlasSymbol symbol(#letter "gemm_");                                          \
+    static constinit BlasSymbol symbol = blas_symbol(#letter "gemm_");                            \
     serve<FortranGemm<Precision::letter>>(symbol, UPDRAFT_CALLER, transa, transb, m, n, k, alpha, \
                                           a, lda, b, ldb, beta, c, ldc, transa_length,            \
                                           transb_length);                                         \
@@ -73,7 +72,7 @@ template <class Spelling, class... Arguments>
       int layout, int transa, int transb, Index m, Index n, Index k,                              \
       CblasScalar<Precision::letter> alpha, const void* a, Index lda, const void* b, Index ldb,   \
       CblasScalar<Precision::letter> beta, void* c, Index ldc) {                                  \
-    static constinit BlasSymbol symbol("cblas_" #letter "gemm");                                  \
+    static constinit BlasSymbol symbol = blas_symbol("cblas_" #letter "gemm");                    \
     serve<CblasGemm<Precision::letter>>(symbol, UPDRAFT_CALLER, layout, transa, transb, m, n, k,  \
                                         alpha, a, lda, b, ldb, beta, c, ldc);                     \
   }

@@ -27,7 +27,8 @@ endfunction()
 # The splitter, the executor and the devices: all that runs under the sanitizers.
 updraft_add_tests(engine_tests
   core/view_test.cpp gpu_backend/contract_test.cpp multi_gpu/engine_test.cpp
-  multi_gpu/host_copy_test.cpp multi_gpu/split_test.cpp multi_gpu/tiling_test.cpp)
+  multi_gpu/host_copy_test.cpp multi_gpu/host_memory_test.cpp multi_gpu/split_test.cpp
+  multi_gpu/tiling_test.cpp)
 target_link_libraries(engine_tests PRIVATE host_devices updraft_multi_gpu)
 
 # The rest preload the library into other programs, which the sanitizers' runtimes forbid.
@@ -48,14 +49,19 @@ target_link_libraries(scenario_plugin PRIVATE scenarios)
 add_executable(plugin_host programs/plugin_host.cpp)
 target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(relinked programs/minimal.cpp)
+add_executable(relinked programs/linked.cpp programs/minimal.cpp)
 target_compile_definitions(relinked PRIVATE BLAS_INTEGER=std::int32_t)
-target_link_libraries(relinked PRIVATE updraft cpu_headers)
+target_link_libraries(relinked PRIVATE updraft updraft_core cpu_headers)
 
 find_library(OPENBLAS64_LIBRARY libopenblas64.so.0 REQUIRED)
-add_executable(wide_integers programs/minimal.cpp)
+add_library(wide_integers OBJECT programs/minimal.cpp)
 target_compile_definitions(wide_integers PRIVATE BLAS_INTEGER=std::int64_t)
-target_link_libraries(wide_integers PRIVATE "${OPENBLAS64_LIBRARY}" "${fftw3_LIBRARY}" cpu_headers)
+target_link_libraries(wide_integers
+  PUBLIC "${OPENBLAS64_LIBRARY}" "${fftw3_LIBRARY}" cpu_headers updraft_core)
+add_executable(wide_program programs/linked.cpp)
+add_library(wide_plugin MODULE $<TARGET_OBJECTS:wide_integers>)
+target_link_libraries(wide_program PRIVATE wide_integers)
+target_link_libraries(wide_plugin PRIVATE "${OPENBLAS64_LIBRARY}" "${fftw3_LIBRARY}")
 
 find_library(REFERENCE_BLAS_LIBRARY libblas.so.3 PATH_SUFFIXES blas REQUIRED)
 updraft_add_tests(library_tests
@@ -63,7 +69,8 @@ updraft_add_tests(library_tests
   dispatch/router_test.cpp dispatch/settings_test.cpp shim/routes_test.cpp support/preloaded.cpp)
 target_compile_definitions(library_tests PRIVATE REFERENCE_BLAS="${REFERENCE_BLAS_LIBRARY}")
 target_link_libraries(library_tests PRIVATE updraft_dispatch nlohmann_json::nlohmann_json)
-add_dependencies(library_tests updraft linked scenario_plugin plugin_host relinked wide_integers)
+add_dependencies(library_tests
+  updraft linked scenario_plugin plugin_host relinked wide_program wide_plugin)
 
 set(standard_names
   "[sdcz]gemm_|cblas_[sdcz]gemm|fftwf?_(plan_.*dft.*|execute(_dft)?)|.?fftwf?_destroy_plan_*")

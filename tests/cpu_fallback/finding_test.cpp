@@ -20,6 +20,8 @@ void check_program(const std::vector<std::string>& command, Calls when_forced,
   }
 }
 
+const std::string plugin = built("tests/libscenario_plugin.so");
+
 std::string preloading(const std::string& second) {
   return built("libupdraft.so").string() + " " + second;
 }
@@ -27,7 +29,7 @@ std::string preloading(const std::string& second) {
 }  // namespace
 
 TEST_CASE("The CPU libraries are found in a plug-in's local scope", "[device]") {
-  check_program({"plugin_host", built("tests/libscenario_plugin.so"), "two_calls"}, {0, 4});
+  check_program({"plugin_host", "two_calls", plugin, plugin}, {0, 4});
 }
 
 TEST_CASE("The CPU libraries are loaded for a program linked to Updraft alone") {
@@ -40,17 +42,27 @@ TEST_CASE("A CBLAS that calls the Fortran names is offered and counted once") {
 }
 
 TEST_CASE("A BLAS with 64-bit integers under the plain names is served by its own width") {
-  const Run run = run_preloaded({"wide_integers"});
+  const Run run = run_preloaded({"wide_program"});
   CHECK(run.status == 0);
   CHECK(run.routines.at("dgemm") == Calls{1, 2});
   CHECK((run.out + run.err).find("illegal value") != std::string::npos);
+}
+
+TEST_CASE("Plug-ins whose BLAS libraries differ in integer width each keep their own") {
+  const std::string wide = built("tests/libwide_plugin.so");
+  const auto [mode, dgemm_calls] =
+      GENERATE(std::pair("gpu", Calls{2, 6}), std::pair("auto", Calls{8, 0}));
+  const Run run = run_preloaded({"plugin_host", "two_calls", wide, plugin, wide, plugin},
+                                {{"UPDRAFT_MODE", mode}});
+  CHECK(run.status == 0);
+  CHECK(run.routines.at("dgemm") == dgemm_calls);
 }
 
 TEST_CASE("A second copy of Updraft is never taken for the CPU library") {
   const auto copy = built("tests/libsecond_copy.so");
   std::filesystem::copy_file(built("libupdraft.so"), copy,
                              std::filesystem::copy_options::overwrite_existing);
-  check_program({"plugin_host", built("tests/libscenario_plugin.so"), "two_calls"}, {0, 4},
+  check_program({"plugin_host", "two_calls", plugin, plugin}, {0, 4},
                 {{"LD_PRELOAD", preloading(copy)}});
 }
 

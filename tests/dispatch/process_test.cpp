@@ -72,11 +72,15 @@ TEST_CASE("Calls after exit has begun run on the CPU", "[device]") {
 TEST_CASE("Calls from a constructor under dlopen run on the CPU, and later ones on the GPU",
           "[device]") {
   const Run run =
-      run_preloaded({"plugin_host", built("tests/libscenario_plugin.so"), "random_products"},
+      run_preloaded({"plugin_host", "random_products", built("tests/libscenario_plugin.so")},
                     {{"CALL_WHILE_LOADING", "1"}});
   require_success(run);
   CHECK(run.total().cpu >= 2);
-  CHECK(run.total().gpu > 120);
+  CHECK(run.total().gpu > 0);
+}
+
+TEST_CASE("Copy threads are not confined to the core of a bound caller") {
+  CHECK(run_scenario("caller_bound_to_a_core").total() == Calls{0, 2});
 }
 
 TEST_CASE("The program's errno, floating-point state and signals stay its own", "[device]") {

@@ -64,16 +64,36 @@ TEST_CASE("Shapes that are used once are not planned beyond what offloading has 
   CHECK(offer(router, imagined_fft(4096, 100), 1));
 }
 
+TEST_CASE("Calls that many threads make side by side must gain over all of them") {
+  Router router = started();
+  const Fft fft = imagined_fft(1 << 18, 1);
+  REQUIRE(offer(router, fft, 1));
+  std::array<std::jthread, cores> threads;
+  bool offloaded = true;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {});
+    offloaded = router.decide(fft, cpu_seconds(fft, 1, true), thread.get_id()).has_value();
+  }
+  CHECK_FALSE(offloaded);
+}
+
+TEST_CASE("A batch that must be gathered an element at a time stays on few cores") {
+  Fft fft = imagined_fft(4096, 1024);
+  CHECK(Router::might_gain(fft, cpu_seconds(fft, 1, true), 4));
+  fft.in.axes = fft.out.axes = {{{4096, 1024}, {1024, 1}}};
+  CHECK_FALSE(Router::might_gain(fft, cpu_seconds(fft, 1, true), 4));
+}
+
 TEST_CASE("A card with slow double precision gets only single") {
   Router router = started();
-  router.learn(1, {30e12, 30e12 / 64});
+  router.learn(1, {cores, {30e12, 30e12 / 64}});
   CHECK_FALSE(offer(router, 4096, 4096, 4096));
   CHECK(offer(router, 4096, 4096, 4096, Precision::s));
 }
 
 TEST_CASE("Further devices go only to calls that gain from them") {
   Router router = started();
-  router.learn(8, Machine{}.gpu);
+  router.learn(8, {cores});
   REQUIRE(offer(router, 40000, 40000, 40000));
   CHECK(offer(router, 40000, 40000, 40000).value().devices >= 4);
   CHECK(offer(router, 2048, 2048, 2048).value().devices == 1);

@@ -48,7 +48,8 @@ Index workspace_for(const Op& op) {
 }  // namespace
 
 DeviceInfo HostDevice::info() const {
-  return {{"host memory"}, backend_.options.capacity, {60e12, 30e12}};
+  return {
+      {"host memory"}, backend_.options.capacity, {60e12, backend_.options.double_precision_rate}};
 }
 
 Status HostDevice::start_operation() {
@@ -68,6 +69,8 @@ void HostDevice::require_idle() const {
 }
 
 Status HostDevice::pin(void* memory, Index bytes) {
+  ++pin_attempts;
+  if (bytes > backend_.options.pinnable_bytes) return {Status::Code::out_of_memory, "pinning"};
   const Status status = start_operation();
   if (status.ok()) backend_.add_pinned(address_of(memory), bytes);
   return status;
@@ -165,7 +168,7 @@ Status HostBackend::count_devices(int& count) {
 Status HostBackend::open(int ordinal, Device*& device) {
   require(ordinal >= 0 && ordinal < options.devices, "an ordinal names a device");
   if (next_operation_fails()) return injected;
-  std::seed_seq mixer{Index{options.seed}, options.fail_at, std::ssize(devices)};
+  std::seed_seq mixer{options.fail_at, std::ssize(devices)};
   device = &devices.emplace_back(*this, std::minstd_rand(mixer)());
   return {};
 }

@@ -20,7 +20,8 @@ struct HostOptions {
   Index capacity = 4096 * mebibyte;
   Index taken_by_others = 0;  ///< Part of the capacity that looks free but is not.
   Index fail_at = 0;          ///< Which operation fails, counting from 1 over all devices.
-  unsigned seed = 0;
+  Index pinnable_bytes = 4096 * mebibyte;
+  double double_precision_rate = 30e12;  ///< What the device claims.
 };
 
 class HostBackend;
@@ -42,6 +43,7 @@ class HostDevice final : public Device {
   Index bytes_up = 0;
   Index bytes_down = 0;
   Index peak_bytes = 0;
+  int pin_attempts = 0;
 
  private:
   struct Pending {

@@ -1,4 +1,4 @@
-// The host devices as a back-end module, set up by UPDRAFT_TEST_DEVICES and UPDRAFT_TEST_FAIL_AT.
+// The host devices as a back-end module, set up by the UPDRAFT_TEST_ variables.
 
 #include <cstdlib>
 
@@ -12,7 +12,9 @@ Backend* updraft_backend_1() {
     return text != nullptr ? std::atoi(text) : otherwise;
   };
   static auto* backend = new test::HostBackend(
-      {.devices = number("UPDRAFT_TEST_DEVICES", 1), .fail_at = number("UPDRAFT_TEST_FAIL_AT", 0)});
+      {.devices = number("UPDRAFT_TEST_DEVICES", 1),
+       .fail_at = number("UPDRAFT_TEST_FAIL_AT", 0),
+       .double_precision_rate = 1e9 * number("UPDRAFT_TEST_FP64_GFLOPS", 30000)});
   return backend;
 }
 

@@ -14,7 +14,7 @@ EngineOptions on(Backend& backend, std::vector<int> ordinals = {}, Index memory_
     loaded = &backend;
     return Status{};
   };
-  return {load, std::move(ordinals), memory_limit, 4};
+  return {load, std::move(ordinals), memory_limit, {}, 4};
 }
 
 void require_finished(const Outcome& outcome) {
@@ -147,6 +147,17 @@ TEST_CASE("A call that does not fit, or would move too much, is declined untouch
   FftCase small(random, Precision::z, 2, {8, 8}, true);
   require_finished(engine.run(small.op()));
   CHECK(small.is_right());
+}
+
+TEST_CASE("Memory that cannot be pinned declines the call, and is not asked for again") {
+  HostBackend backend({.pinnable_bytes = mebibyte});
+  Engine engine(on(backend));
+  Random random(13);
+  const GemmCase problem(random, Precision::d, 120, 120, 120);
+  for (int call = 0; call < 3; ++call) {
+    CHECK(engine.run(problem.op()).status.code == Status::Code::unsupported);
+  }
+  CHECK(backend.devices[0].pin_attempts == 1);
 }
 
 TEST_CASE("After any failure, the unwritten parts complete a product with beta applied once") {

@@ -173,24 +173,21 @@ const Scenario transforms_only_fftw_does("transforms_only_fftw_does", [] {
 });
 
 const Scenario reused_plan_addresses("reused_plan_addresses", [] {
-  int reused = 0;
-  for (int round = 0; round < 100; ++round) {
-    std::vector<Scalar> x(8, 1.0);
-    std::vector<double> y(8, 1.0);
-    fftw_plan old = fftw_plan_dft_1d(8, data(x), data(x), FFTW_FORWARD, quickly);
-    const Address old_address = address_of(old);
-    round % 2 == 0 ? fftw_destroy_plan(old) : dfftw_destroy_plan_(&old);
-    std::array<fftw_plan, 4> plans{};
-    for (fftw_plan& plan : plans)
-      plan = fftw_plan_r2r_1d(8, y.data(), y.data(), FFTW_R2HC, quickly);
-    for (fftw_plan plan : plans) {
-      reused += address_of(plan) == old_address ? 1 : 0;
-      std::ranges::fill(y, 1.0);
-      run_once(plan);
-      expect(y[0] == 8 && x[0] == 1.0, "the new plan runs, and not the old");
-    }
+  std::vector<Scalar> x(8, 1.0);
+  std::vector<double> y(8);
+  std::array<fftw_plan, 400> plans{};
+  for (fftw_plan& plan : plans) plan = fftw_plan_dft_1d(8, data(x), data(x), FFTW_FORWARD, quickly);
+  const auto old_plans = plans;
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    i % 2 == 0 ? fftw_destroy_plan(plans[i]) : dfftw_destroy_plan_(&plans[i]);
   }
-  expect(reused > 0, "some address was reused");
+  for (fftw_plan& plan : plans) plan = fftw_plan_r2r_1d(8, y.data(), y.data(), FFTW_R2HC, quickly);
+  expect(std::ranges::find_first_of(plans, old_plans) != plans.end(), "some address is reused");
+  for (fftw_plan plan : plans) {
+    std::ranges::fill(y, 1.0);
+    run_once(plan);
+    expect(y[0] == 8 && x[0] == 1.0, "the new plan runs, and not the old");
+  }
 });
 
 const Scenario one_plan_many_threads("one_plan_many_threads", [] {

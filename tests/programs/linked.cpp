@@ -1,4 +1,4 @@
-// Usage: linked SCENARIO. OpenBLAS and FFTW are linked in the usual way.
+// Usage: linked SCENARIO. The scenarios and their libraries are linked in the usual way.
 
 #include "tests/programs/scenario.hpp"
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 using Integer = BLAS_INTEGER;
@@ -18,7 +19,7 @@ void cblas_dgemm(int, int, int, Integer, Integer, Integer, double, const double*
                  const double*, Integer, double, double*, Integer);
 }
 
-int main() {
+extern "C" [[gnu::visibility("default")]] void run_scenario(const char* /*name*/) {
   constexpr std::size_t size = 64;
   const Integer n = size;
   const double one = 1;
@@ -38,5 +39,5 @@ int main() {
   fftw_execute(plan);
   fftw_destroy_plan(plan);
   const bool right = std::ranges::count(c, 2.0 * size + 1) == std::ssize(c) && x[0] == 1.0 * size;
-  return right ? 0 : 1;
+  if (!right) std::abort();
 }

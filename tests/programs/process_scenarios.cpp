@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "tests/programs/scenario.hpp"
@@ -82,6 +83,25 @@ const Scenario keeps_thread_state("keeps_thread_state", [] {
   expect(std::fetestexcept(FE_ALL_EXCEPT) == 0, "no flag is raised");
   expect(fegetexcept() == traps && std::fegetround() == FE_UPWARD, "the modes are kept");
   expect(c[63] == 9, "the product is right");
+});
+
+// As under OMP_PROC_BIND, the caller has one core while another thread has them all.
+const Scenario caller_bound_to_a_core("caller_bound_to_a_core", [] {
+  cpu_set_t all;
+  sched_getaffinity(0, sizeof all, &all);
+  std::thread([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    multiply_and_transform(1);
+  }).join();
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(thread.path() / "comm") >> name;
+    cpu_set_t own;
+    sched_getaffinity(std::stoi(thread.path().filename()), sizeof own, &own);
+    expect(name != "updraft" || CPU_EQUAL(&own, &all), "added threads may use every core");
+  }
 });
 
 // A thread of ours with SIGTERM unblocked would take it, and end the process.

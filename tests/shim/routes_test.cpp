@@ -89,6 +89,13 @@ TEST_CASE("By default, large calls move to the GPU once they have repaid its sta
   CHECK(calls.gpu > 0);
 }
 
+TEST_CASE("By default, a card that turns out to be slow gets not even the first call") {
+  const Run run = run_scenario("many_large_products",
+                               {{"UPDRAFT_MODE", ""}, {"UPDRAFT_TEST_FP64_GFLOPS", "25"}});
+  CHECK(run.device_tasks == std::vector<Index>{0});
+  CHECK(run.total() == Calls{20, 0});
+}
+
 TEST_CASE("Without a report, large calls are still offered and small ones are not") {
   const auto complaints = [](const std::string& scenario, const std::string& mode) {
     const Environment settings{

@@ -1,4 +1,4 @@
-#include "cpu_fallback/symbol.hpp"
+#include "cpu_fallback/search.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -81,23 +81,31 @@ void* find_loaded_symbol(const char* name) {
   return nullptr;
 }
 
-void* CpuSymbol::search(const void* caller) {
-  const ThreadStateGuard guard;
-  void* address = accept(look_up(RTLD_NEXT, name_));
-  if (address == nullptr) address = find_in(library_at(caller), name_);
-  if (address == nullptr) address = find_loaded_symbol(name_);
-  for (const char* path : defaults_) {
-    if (address == nullptr) address = load_and_find(path, name_);
-  }
-  if (address == nullptr) {
-    warn("no CPU library provides %s; install %s", name_, defaults_[0]);
-    std::_Exit(127);
-  }
-  // Threads that race here must all use the first answer.
-  void* first = nullptr;
-  return address_.compare_exchange_strong(first, address) ? address : first;
+void* find_global_symbol(const char* name) { return accept(look_up(RTLD_NEXT, name)); }
+
+void* find_sibling_symbol(const char* name, const void* address) {
+  return find_in(library_at(address), name);
 }
 
-void* CpuSymbol::sibling(const char* name) const { return find_in(library_at(known()), name); }
+void* find_local_symbol(const char* name, const void* caller, const DefaultLibraries& defaults) {
+  void* address = find_sibling_symbol(name, caller);
+  if (address == nullptr) address = find_loaded_symbol(name);
+  for (const char* path : defaults) {
+    if (address == nullptr) address = load_and_find(path, name);
+  }
+  if (address != nullptr) return address;
+  warn("no CPU library provides %s; install %s", name, defaults[0]);
+  std::_Exit(127);
+}
+
+std::uint64_t libraries_ever_loaded() {
+  std::uint64_t count = 0;
+  const auto read = [](dl_phdr_info* object, std::size_t, void* result) {
+    *static_cast<std::uint64_t*>(result) = object->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(read, &count);
+  return count;
+}
 
 }  // namespace updraft
