@@ -9,7 +9,7 @@
 namespace updraft {
 namespace {
 
-/// More threads than this, the caller included, add nothing to the rate of one link.
+/// The caller included. This many fill a link in one direction, and most of it in both.
 constexpr int max_threads = 16;
 
 Index traffic(const Schedule& schedule) {

@@ -51,7 +51,7 @@ void destroy(void* routine, void* plan) {
 
 }  // namespace
 
-// The CPU library's function of this name, found once.
+// The function of this name in the caller's FFTW.
 #define UPDRAFT_FFTW(precision, name)                                   \
   [](const void* caller) {                                              \
     static constinit FftwSymbol symbol = fftw_symbol(precision, #name); \
