@@ -105,7 +105,7 @@ const Scenario random_products("random_products", [] {
 // With little GPU memory, each of these has many blocks.
 const Scenario products_with_beta("products_with_beta", [] {
   Random random(31);
-  const int first = std::atoi(std::getenv("FIRST_SPELLING"));
+  const int first = std::getenv("SKIP_FORTRAN") != nullptr ? 1 : 0;
   for (int done = 0; done < 2;) {
     GemmCase problem(random, Precision::z, 41, 37, 9);
     if (problem.beta == 0.0 || problem.transpose_a == problem.transpose_b) continue;

@@ -113,8 +113,8 @@ TEST_CASE("Without a report, large calls are still offered and small ones are no
 }
 
 TEST_CASE("A failure at any point leaves the right answer and one line") {
-  const auto [scenario, spelling] =
-      GENERATE(std::pair<std::string, std::string>{"products_with_beta", "0"},
+  const auto [scenario, skip_fortran] =
+      GENERATE(std::pair<std::string, std::string>{"products_with_beta", ""},
                std::pair<std::string, std::string>{"products_with_beta", "1"},
                std::pair<std::string, std::string>{"batch_in_place", ""});
   int failures = 0;
@@ -122,7 +122,7 @@ TEST_CASE("A failure at any point leaves the right answer and one line") {
     const Run run =
         run_preloaded({"linked", scenario}, {{"UPDRAFT_TEST_FAIL_AT", std::to_string(fail_at)},
                                              {"UPDRAFT_GPU_MEMORY", "16KiB"},
-                                             {"FIRST_SPELLING", spelling}});
+                                             {"SKIP_FORTRAN", skip_fortran}});
     CAPTURE(scenario, fail_at);
     require_success(run, run.total().cpu > 0 ? 1 : 0);
     if (run.total().cpu == 0) break;
