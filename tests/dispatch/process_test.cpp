@@ -71,12 +71,12 @@ TEST_CASE("Calls after exit has begun run on the CPU", "[device]") {
 
 TEST_CASE("Calls from a constructor under dlopen run on the CPU, and later ones on the GPU",
           "[device]") {
-  const Run run =
-      run_preloaded({"plugin_host", "random_products", built("tests/libscenario_plugin.so")},
-                    {{"CALL_WHILE_LOADING", "1"}});
+  const std::string plugin = built("tests/libscenario_plugin.so");
+  const Run run = run_preloaded({"plugin_host", "random_products", plugin, plugin},
+                                {{"CALL_WHILE_LOADING", "1"}});
   require_success(run);
   CHECK(run.total().cpu >= 2);
-  CHECK(run.total().gpu > 0);
+  CHECK(run.total().gpu > 120);
 }
 
 TEST_CASE("Copy threads are not confined to the core of a bound caller") {
