@@ -1,5 +1,5 @@
-cmake_minimum_required(VERSION 3.20)
-project(Updraft VERSION 0.1.0 LANGUAGES CXX)
+cmake_minimum_required(VERSION 3.23)
+project(Updraft VERSION 0.1.0 LANGUAGES CXX ASM)
 
 option(UPDRAFT_CUDA "Build the CUDA module if a toolkit is found" ON)
 option(UPDRAFT_TESTS "Build the tests" ON)
@@ -18,12 +18,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/Guest.cmake)
 
-add_compile_options(-Wall -Wextra -Wpedantic -ffunction-sections -fdata-sections)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-ffunction-sections;-fdata-sections>")
 if(UPDRAFT_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 if(UPDRAFT_SANITIZE)
-  add_compile_options(-fsanitize=${UPDRAFT_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${UPDRAFT_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${UPDRAFT_SANITIZE})
 endif()
 
@@ -32,20 +35,23 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # One library for each folder; what each links is what it may include.
-add_library(updraft_core STATIC core/host_program.cpp core/op.cpp core/view.cpp)
+add_library(updraft_core STATIC
+  core/host_program.cpp core/matrix_ops.cpp core/op.cpp core/view.cpp)
 target_include_directories(updraft_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(updraft_cpu_fallback STATIC
-  cpu_fallback/blas_symbol.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/search.cpp)
+  cpu_fallback/blas_library.cpp cpu_fallback/blas_name.cpp cpu_fallback/blas_search.cpp
+  cpu_fallback/by_gemm.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/search.cpp)
 target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
 
 add_library(updraft_multi_gpu STATIC
-  multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/engine.cpp multi_gpu/gpu.cpp
-  multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp multi_gpu/pinned_buffer.cpp
-  multi_gpu/pipeline.cpp multi_gpu/schedule.cpp multi_gpu/split_fft.cpp multi_gpu/split_gemm.cpp
-  multi_gpu/tiling.cpp)
+  multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/diagonal_check.cpp multi_gpu/engine.cpp
+  multi_gpu/factor_feed.cpp multi_gpu/gpu.cpp multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp
+  multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp multi_gpu/product_writer.cpp
+  multi_gpu/residence.cpp multi_gpu/schedule.cpp multi_gpu/split_fft.cpp
+  multi_gpu/split_product.cpp multi_gpu/split_triangular.cpp multi_gpu/tiling.cpp)
 target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
 
 add_library(updraft_dispatch STATIC
@@ -55,13 +61,16 @@ target_link_libraries(updraft_dispatch
   PUBLIC updraft_multi_gpu
   PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
-add_library(updraft_arguments STATIC shim/fft_arguments.cpp shim/gemm_arguments.cpp)
+add_library(updraft_arguments STATIC
+  shim/blas_arguments.cpp shim/blas_signature.cpp shim/fft_arguments.cpp shim/ordinary.cpp)
 target_link_libraries(updraft_arguments PUBLIC updraft_core)
 
-add_library(updraft SHARED shim/fftw.cpp shim/gemm.cpp)
+add_library(updraft SHARED
+  shim/blas.cpp shim/blas_names.S shim/blas_substitutes.cpp shim/fftw.cpp shim/level3.cpp
+  shim/optional_names.cpp)
 target_link_libraries(updraft PRIVATE updraft_arguments updraft_dispatch updraft_cpu_fallback)
-# A tail call may rewrite its stack arguments, and C callers of Fortran names omit the last two.
-target_compile_options(updraft PRIVATE -fno-optimize-sibling-calls)
+# For shim/optional_names.cpp, which counts our symbols and must run before any probe of them.
+target_link_options(updraft PRIVATE "LINKER:--hash-style=both" "LINKER:-z,initfirst")
 updraft_link_as_guest(updraft library.map)
 
 if(UPDRAFT_CUDA)
@@ -69,9 +78,15 @@ if(UPDRAFT_CUDA)
 endif()
 if(CUDAToolkit_FOUND)
   message(STATUS "Updraft: building the GPU module with CUDA ${CUDAToolkit_VERSION}")
+  set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "CUDA compiler")
+  set(CMAKE_CUDA_ARCHITECTURES all-major CACHE STRING "GPUs to compile kernels for")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+  enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this from 3.25.2 on.
   add_library(updraft_cuda MODULE
-    gpu_backend/blas.cpp gpu_backend/cuda_backend.cpp gpu_backend/cuda_device.cpp
-    gpu_backend/cuda_status.cpp gpu_backend/fft_plans.cpp)
+    gpu_backend/blas.cpp gpu_backend/blend_kernel.cu gpu_backend/cuda_backend.cpp
+    gpu_backend/cuda_device.cpp gpu_backend/cuda_status.cpp gpu_backend/fft_plans.cpp
+    gpu_backend/triangular_kernel.cu)
   target_link_libraries(updraft_cuda
     PRIVATE updraft_core CUDA::cudart_static CUDA::cublas CUDA::cufft)
   updraft_link_as_guest(updraft_cuda module.map)

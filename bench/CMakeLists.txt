@@ -1,8 +1,12 @@
-add_executable(workload workload.cpp)
+add_executable(workload level3_workload.cpp workload.cpp)
+add_executable(memory_bound memory_bound.cpp)
 add_executable(small_calls small_calls.cpp)
-foreach(program workload small_calls)
+foreach(program workload memory_bound small_calls)
   target_link_libraries(${program} PRIVATE cpu_libraries updraft_core)
 endforeach()
+
+# It looks its routines up by name, so the linker would otherwise drop OpenBLAS.
+target_link_options(workload PRIVATE LINKER:--no-as-needed)
 
 if(CUDAToolkit_FOUND)
   add_executable(ceilings ceilings.cpp)

@@ -14,10 +14,12 @@
 
 namespace updraft::bench {
 
-/// `dgemm,M,N,K,BETA` with any precision's letter, or `fft,BATCH,N0[,N1[,N2]]` in double precision.
+/// `dgemm,M,N,K,BETA` with any level-3 routine, or `fft,BATCH,N0[,N1[,N2]]` in double precision.
+/// Nothing is transposed, and a symmetric or triangular matrix is on the left and stored lower.
 struct Case {
-  explicit Case(const std::string& text) : is_fft(text.starts_with("fft")) {
-    if (!is_fft) precision = static_cast<Precision>(std::string("sdcz").find(text[0]));
+  explicit Case(const std::string& text)
+      : name(text.substr(0, text.find(','))), is_fft(name == "fft") {
+    if (!is_fft) precision = static_cast<Precision>(precision_letters.find(text[0]));
     for (auto comma = text.find(','); comma != std::string::npos;
          comma = text.find(',', comma + 1)) {
       numbers.push_back(std::stoi(text.substr(comma + 1)));
@@ -29,6 +31,12 @@ struct Case {
     for (const int number : numbers) elements[0] = elements[2] *= number;
   }
 
+  bool is_hermitian() const { return name.substr(1, 2) == "he"; }
+  bool has_symmetric_factor() const { return name.ends_with("ymm") || name.ends_with("hemm"); }
+  bool is_triangular() const { return name.substr(1, 2) == "tr"; }
+  bool is_rank_update() const { return name.ends_with('k'); }
+  bool has_one_factor() const { return name.ends_with("rk"); }
+
   int m() const { return numbers.at(0); }
   int n() const { return numbers.at(1); }
   int k() const { return numbers.at(2); }
@@ -38,6 +46,7 @@ struct Case {
   std::vector<int> extents() const { return {numbers.begin() + 1, numbers.end()}; }
   int points() const { return static_cast<int>(elements[0] / batch()); }
 
+  std::string name;
   bool is_fft;
   Precision precision = Precision::z;
   std::vector<int> numbers;

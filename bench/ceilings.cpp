@@ -78,6 +78,7 @@ Link measure_link() {
           2 * sample_bytes / device_seconds(both)};
 }
 
+/// A gemm with as much arithmetic as the case.
 template <class T>
 double resident_product(const Case& shape, cublasHandle_t blas) {
   const auto a = noise_on_device<T>(shape.elements[0]);
@@ -85,10 +86,11 @@ double resident_product(const Case& shape, cublasHandle_t blas) {
   const auto c = noise_on_device<T>(shape.elements[2]);
   const auto type =
       std::array{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}[static_cast<int>(shape.precision)];
+  const int depth = shape.has_one_factor() || shape.is_triangular() ? shape.k() / 2 : shape.k();
   alignas(cuDoubleComplex) const std::array<T, 2> scalars{1, narrow<T>(shape.beta())};
   return device_seconds([&] {
     check(cublasGemmEx(
-        blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.m(), shape.n(), shape.k(), &scalars[0], a.get(), type,
+        blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.m(), shape.n(), depth, &scalars[0], a.get(), type,
         shape.m(), b.get(), type, shape.k(), &scalars[1], c.get(), type, shape.m(),
         is_double(shape.precision) ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   });
@@ -115,8 +117,10 @@ double floor_seconds(const Case& shape, const Link& link, double resident) {
   const auto bytes = [&](Index elements) {
     return static_cast<double>(elements * element_bytes(shape.precision));
   };
-  const double up = bytes(shape.elements[0] + shape.elements[1]);
-  const double down = bytes(shape.elements[2]);
+  const bool half_of_a = shape.has_symmetric_factor() || shape.is_triangular();
+  const double up = bytes(shape.elements[0] / (half_of_a ? 2 : 1) +
+                          (shape.has_one_factor() ? 0 : shape.elements[1]));
+  const double down = bytes(shape.elements[2] / (shape.is_rank_update() ? 2 : 1));
   if (shape.is_fft && shape.batch() == 1) return up / link.up + resident + down / link.down;
   return std::max({up / link.up, down / link.down, (up + down) / link.both, resident});
 }

@@ -45,6 +45,12 @@ int main() {
     dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.data(), n, b.data(), n, 0,
           c.data(), n);
   });
+  compare<decltype(cblas_dtrsm)>("libopenblas.so.0", "cblas_dtrsm", [&](auto* dtrsm) {
+    dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, 1, 1, 1, a.data(), n,
+          c.data(), n);
+  });
+  compare<decltype(cblas_ddot)>("libopenblas.so.0", "cblas_ddot",
+                                [&](auto* ddot) { ddot(n, a.data(), 1, b.data(), 1); });
   fftw_plan plan =
       fftw_plan_dft_1d(16, reinterpret_cast<fftw_complex*>(b.data()),
                        reinterpret_cast<fftw_complex*>(c.data()), FFTW_FORWARD, FFTW_ESTIMATE);

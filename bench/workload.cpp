@@ -5,43 +5,10 @@
 
 #include <numbers>
 
-#include "bench/case.hpp"
-
-// NVBLAS has only the Fortran names.
-using Product = void(const char*, const char*, const int*, const int*, const int*, const void*,
-                     const void*, const int*, const void*, const int*, const void*, void*,
-                     const int*);
-extern "C" Product sgemm_, dgemm_, cgemm_, zgemm_;
+#include "bench/level3_workload.hpp"
 
 namespace updraft::bench {
 namespace {
-
-template <class T>
-double time_product(const Case& shape) {
-  const int m = shape.m();
-  const int n = shape.n();
-  const int k = shape.k();
-  const T alpha = 1;
-  const T beta = narrow<T>(shape.beta());
-  const auto a = noise<T>(shape.elements[0]);
-  const auto b = noise<T>(shape.elements[1]);
-  const auto old = noise<T>(shape.elements[2]);
-  auto c = old;
-  Product* gemm = std::array{sgemm_, dgemm_, cgemm_, zgemm_}[static_cast<int>(shape.precision)];
-  const double seconds = median_seconds(
-      [&] { c = old; },
-      [&] { gemm("N", "N", &m, &n, &k, &alpha, a.data(), &m, b.data(), &k, &beta, c.data(), &m); });
-
-  const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
-  std::minstd_rand sample;
-  for (int i = 0; i < 200; ++i) {
-    const auto at = static_cast<Index>(sample() % c.size());
-    Scalar sum(beta * old[at]);
-    for (Index p = 0; p < k; ++p) sum += Scalar(a[at % m + p * m]) * Scalar(b[p + at / m * k]);
-    require(std::abs(sum - Scalar(c[at])) < tolerance, "an entry of the product");
-  }
-  return seconds;
-}
 
 /// One output of one transform, summed out an axis at a time from the fastest.
 Scalar output_at(const std::vector<Scalar>& in, const Case& shape, Index at) {
@@ -92,8 +59,6 @@ int main(int argc, char** argv) {
   }
   for (int i = 1; i < argc; ++i) {
     const Case shape(argv[i]);
-    const auto product = [&]<class T>(T) { return time_product<T>(shape); };
-    std::printf("%g\n",
-                shape.is_fft ? time_transform(shape) : with_element_type(shape.precision, product));
+    std::printf("%g\n", shape.is_fft ? time_transform(shape) : time_level3(shape));
   }
 }

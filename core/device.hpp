@@ -15,6 +15,7 @@ struct [[nodiscard]] Status {
   enum class Code : std::uint8_t {
     ok,
     no_device,      ///< The machine has no GPU or no driver, which is not an error.
+    over_limit,     ///< More memory than Updraft may use, which is not an error.
     out_of_memory,  ///< The device still works.
     unsupported,    ///< The device still works, but cannot run this op.
     failed,         ///< The device must not be used again.
@@ -39,6 +40,16 @@ struct DeviceInfo {
   FlopRates rates;
 };
 
+/// The kinds of memory that a program's operand can lie in.
+enum class Memory : std::uint8_t { pageable, pinned, managed, device };
+
+struct Location {
+  Memory memory = Memory::pageable;
+  int ordinal = 0;  ///< The GPU that managed or device memory belongs to.
+
+  bool is_on_gpu() const { return memory == Memory::managed || memory == Memory::device; }
+};
+
 enum class Queue : std::uint8_t { upload, compute, download };
 
 /// One GPU: a block of memory and three queues. Each queue runs its operations in order, and
@@ -47,6 +58,8 @@ class Device {
  public:
   /// The most operations a queue may hold that `count_finished` has not yet counted.
   static constexpr Index queue_depth = 64;
+  /// The largest order of a triangular op.
+  static constexpr Index triangular_order = 128;
 
   virtual DeviceInfo info() const = 0;
 
@@ -60,12 +73,22 @@ class Device {
   /// Gets ready for ops of this shape, wherever they lie, and says what workspace they need.
   virtual Status prepare(const Op& op, Index& workspace_bytes) = 0;
 
-  /// The pinned side of a copy is dense. The device side is dense or a matrix.
-  virtual Status upload(const void* pinned, const View& to) = 0;
-  virtual Status download(const View& from, void* pinned) = 0;
+  /// Gets ready to use an operand in managed or device memory, and waits for work that the program
+  /// has queued on its default stream. The queues must be idle.
+  virtual Status acquire(const View& operand, const Location& location) = 0;
 
-  /// Queues a prepared op. An FFT is dense and in place.
+  /// Queues a copy between views that are both dense or both matrices, and not pageable.
+  virtual Status copy(Queue queue, const View& from, const View& to) = 0;
+
+  /// Queues as a download a blend into an acquired operand on this GPU.
+  virtual Status deliver(const Blend& blend) = 0;
+
+  /// Queues a prepared op. An FFT is dense and in place, and a product has no triangles.
   virtual Status compute(const Op& op, Address workspace) = 0;
+
+  /// Waits until the queues have stopped. If that succeeds, everything in them was done. This alone
+  /// may be called after a failure.
+  virtual Status drain() = 0;
 
   /// Adds to `count` the operations that finished without error since the last call. Never waits.
   virtual Status count_finished(Queue queue, Index& count) = 0;
@@ -81,12 +104,16 @@ class Backend {
   /// The device lasts as long as the back end. Opening an ordinal twice gives two devices.
   virtual Status open(int ordinal, Device*& device) = 0;
 
+  /// Any thread may ask at any time; it starts no GPU. A view that is only partly pinned is
+  /// pageable.
+  virtual Location locate(const View& operand) = 0;
+
  protected:
   ~Backend() = default;
 };
 
 /// A module's one export. The number changes with any type on this seam.
-constexpr const char* backend_entry_name = "updraft_backend_1";
-extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_1();
+constexpr const char* backend_entry_name = "updraft_backend_2";
+extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_2();
 
 }  // namespace updraft

@@ -5,19 +5,37 @@
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
 namespace updraft {
+namespace {
 
-void warn(const char* format, ...) {
+[[gnu::format(printf, 1, 0)]] void write_line(const char* format, std::va_list arguments) {
   std::array<char, 1024> line{};
-  std::va_list arguments;
-  va_start(arguments, format);
   std::vsnprintf(line.data(), line.size(), format, arguments);
-  va_end(arguments);
   std::ranges::replace(line, '\n', ' ');
   std::fprintf(stderr, "updraft: %s\n", line.data());
+}
+
+}  // namespace
+
+void warn(const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  write_line(format, arguments);
+  va_end(arguments);
+}
+
+// Exit handlers are skipped, since they might call us again.
+void give_up(int status, const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  write_line(format, arguments);
+  va_end(arguments);
+  std::fflush(nullptr);
+  std::_Exit(status);
 }
 
 ProcessCores::ProcessCores() {

@@ -13,6 +13,9 @@ namespace updraft {
 /// Writes one line to stderr. It allocates nothing, so it is safe on the way to a recovery.
 [[gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
+/// Writes one line to stderr and ends the process, for a call that nothing can serve.
+[[noreturn, gnu::format(printf, 2, 3)]] void give_up(int status, const char* format, ...);
+
 /// The processors that any of the process's threads may now run on. One thread's own set can be far
 /// smaller: OMP_PROC_BIND gives each a single core.
 class ProcessCores {

@@ -1,20 +1,45 @@
 #include "core/op.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace updraft {
+namespace {
 
-Gemm Gemm::block(Range rows, Range columns) const {
-  const Range depth{0, k()};
-  return {alpha, a.block(rows, depth), b.block(depth, columns), beta,
-          c.slice(0, rows).slice(1, columns)};
+/// An op's two inputs and its output.
+template <class AnyOp>
+auto views_in(AnyOp& op) {
+  using Kind = std::remove_const_t<AnyOp>;
+  if constexpr (std::is_same_v<Kind, Product>) return std::array{&op.a.stored, &op.b.stored, &op.c};
+  if constexpr (std::is_same_v<Kind, Triangular>)
+    return std::array{&op.a.stored, &op.a.stored, &op.b};
+  if constexpr (std::is_same_v<Kind, Blend>)
+    return std::array{&op.from.stored, &op.from.stored, &op.to};
+  if constexpr (std::is_same_v<Kind, Fft>) return std::array{&op.in, &op.in, &op.out};
 }
 
-Gemm Gemm::block(const View& part) const {
-  const Index offset = static_cast<Index>(part.address - c.address) / element_bytes(c.precision);
-  return block({offset % c.ld(), part.rows()}, {offset / c.ld(), part.columns()});
+double multiply_add_flops(const View& output, Index depth) {
+  return (is_complex(output.precision) ? 8 : 2) * static_cast<double>(output.elements()) *
+         static_cast<double>(depth);
 }
+
+double flops_of(const Product& product) {
+  const bool halved = product.written.half != Half::both && !product.adds_transpose;
+  return multiply_add_flops(product.c, product.k()) / (halved ? 2 : 1);
+}
+
+double flops_of(const Batch& batch) {
+  double sum = 0;
+  for (const Product& product : batch.products) sum += flops_of(product);
+  return sum;
+}
+
+double flops_of(const Triangular& op) { return multiply_add_flops(op.b, op.order()) / 2; }
+
+double flops_of(const Fft& fft) {
+  return 5 * static_cast<double>(fft.in.elements()) * std::log2(static_cast<double>(fft.points()));
+}
+
+}  // namespace
 
 Index Fft::points() const {
   Index count = 1;
@@ -22,34 +47,26 @@ Index Fft::points() const {
   return count;
 }
 
-std::array<View, 2> inputs(const Op& op) {
-  if (const auto* gemm = std::get_if<Gemm>(&op)) return {gemm->a.stored, gemm->b.stored};
-  return {std::get<Fft>(op).in, std::get<Fft>(op).in};
+Operands operands(const Op& op) {
+  const auto [first, second, output] = std::visit([](auto& any) { return views_in(any); }, op);
+  return {{*first, *second}, *output};
 }
 
-const View& output(const Op& op) {
-  if (const auto* gemm = std::get_if<Gemm>(&op)) return gemm->c;
-  return std::get<Fft>(op).out;
+Precision precision_of(const Call& call) {
+  const auto of_batch = [](const Batch& batch) { return batch.products.front().c.precision; };
+  const auto of_op = [](const auto& op) { return views_in(op)[2]->precision; };
+  return std::visit(Overloaded{of_batch, of_op}, call);
 }
 
-bool overwrites_input(const Op& op) {
-  return std::ranges::any_of(inputs(op), [&](const View& in) { return overlap(in, output(op)); });
-}
-
-double flops(const Op& op) {
-  const auto elements = static_cast<double>(output(op).elements());
-  if (const auto* gemm = std::get_if<Gemm>(&op)) {
-    return (is_complex(gemm->c.precision) ? 8 : 2) * elements * static_cast<double>(gemm->k());
-  }
-  return 5 * elements * std::log2(static_cast<double>(std::get<Fft>(op).points()));
+double flops(const Call& call) {
+  return std::visit([](const auto& any) { return flops_of(any); }, call);
 }
 
 Op rebased(Op op, Address base) {
-  if (auto* gemm = std::get_if<Gemm>(&op)) {
-    for (View* view : {&gemm->a.stored, &gemm->b.stored, &gemm->c}) view->address += base;
-  } else {
-    for (View* view : {&std::get<Fft>(op).in, &std::get<Fft>(op).out}) view->address += base;
-  }
+  const auto [first, second, output] = std::visit([](auto& any) { return views_in(any); }, op);
+  first->address += base;
+  if (second != first) second->address += base;
+  output->address += base;
   return op;
 }
 

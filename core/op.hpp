@@ -3,42 +3,9 @@
 #include <array>
 #include <variant>
 
-#include "core/view.hpp"
+#include "core/matrix_ops.hpp"
 
 namespace updraft {
-
-enum class Transpose : std::uint8_t { none, plain, conjugate };
-
-/// A stored matrix and how a product reads it.
-struct Factor {
-  View stored;
-  Transpose transpose = Transpose::none;
-
-  /// The stored axis that is axis `axis` of the matrix as read.
-  int stored_axis(int axis) const { return transpose == Transpose::none ? axis : 1 - axis; }
-  Index extent(int axis) const { return stored.axes[stored_axis(axis)].extent; }
-  Factor block(Range rows, Range columns) const {
-    return {stored.slice(stored_axis(0), rows).slice(stored_axis(1), columns), transpose};
-  }
-};
-
-/// C = alpha A B + beta C, column-major, with no size zero. C is not read when beta is zero.
-struct Gemm {
-  Scalar alpha = 1;
-  Factor a;
-  Factor b;
-  Scalar beta = 0;
-  View c;
-
-  Index m() const { return c.rows(); }
-  Index n() const { return c.columns(); }
-  Index k() const { return a.extent(1); }
-
-  /// The product that writes only these rows and columns of C.
-  Gemm block(Range rows, Range columns) const;
-  /// The product that writes only `part`, a block of C.
-  Gemm block(const View& part) const;
-};
 
 /// Unnormalised complex transforms along the first `rank` axes; the other axes are the batch.
 /// The views have equal extents, and are either equal or disjoint.
@@ -53,16 +20,46 @@ struct Fft {
   /// The size of one transform.
   Index points() const;
   Index batch() const { return in.elements() / points(); }
+  bool is_in_place() const { return in.address == out.address; }
 };
 
-/// One call, or one piece of a call.
-using Op = std::variant<Gemm, Fft>;
+/// What a program asks for.
+using Call = std::variant<Product, Batch, Triangular, Fft>;
 
-/// What an op reads besides its output. An op with one input lists it twice.
-std::array<View, 2> inputs(const Op& op);
-const View& output(const Op& op);
-bool overwrites_input(const Op& op);
-double flops(const Op& op);
+/// What a device does in one step.
+using Op = std::variant<Product, Triangular, Blend, Fft>;
+
+/// Joins lambdas into one visitor.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+/// An op with one input lists it twice.
+struct Operands {
+  std::array<View, 2> inputs;  ///< What it reads besides its output.
+  View output;
+
+  bool touch(const View& memory) const {
+    return overlap(output, memory) || overlap(inputs[0], memory) || overlap(inputs[1], memory);
+  }
+};
+
+Operands operands(const Op& op);
+
+/// Visits the operands of a call: once, or for each product of a batch.
+template <class Visit>
+void for_each_operands(const Call& call, Visit visit) {
+  const auto each = [&](const Batch& batch) {
+    for (const Product& product : batch.products) visit(operands(product));
+  };
+  std::visit(Overloaded{each, [&](const auto& op) { visit(operands(op)); }}, call);
+}
+
+Precision precision_of(const Call& call);
+double flops(const Call& call);
 
 /// The op with `base` added to every address.
 Op rebased(Op op, Address base);

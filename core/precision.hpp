@@ -2,12 +2,15 @@
 
 #include <complex>
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 #include <type_traits>
 
 namespace updraft {
 
 /// The type of an element, by its BLAS letter.
 enum class Precision : std::uint8_t { s, d, c, z };
+constexpr std::string_view precision_letters = "sdcz";
 
 /// Holds a scalar of any precision exactly.
 using Scalar = std::complex<double>;
@@ -52,6 +55,14 @@ Element narrow(Scalar value) {
   } else {
     return static_cast<Element>(value);
   }
+}
+
+/// The element at `address`.
+inline Scalar read_scalar(const void* address, Precision precision) {
+  return with_element_type(precision, [&]<class T>(T value) {
+    std::memcpy(static_cast<void*>(&value), address, sizeof value);
+    return Scalar(value);
+  });
 }
 
 }  // namespace updraft

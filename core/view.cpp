@@ -34,6 +34,7 @@ Index View::elements() const {
 }
 
 Index View::span_bytes() const {
+  if (elements() == 0) return 0;
   Index last = 0;
   for (int axis = 0; axis < rank; ++axis) last += (axes[axis].extent - 1) * axes[axis].stride;
   return (last + 1) * element_bytes(precision);
@@ -66,6 +67,11 @@ View View::slice(int axis, Range range) const {
   return part;
 }
 
+Block View::position_of(const View& part) const {
+  const Index offset = static_cast<Index>(part.address - address) / element_bytes(precision);
+  return {{offset % ld(), part.rows()}, {offset / ld(), part.columns()}};
+}
+
 View View::packed_at(Address start) const {
   View packed = *this;
   packed.address = start;
@@ -81,7 +87,7 @@ bool overlap(const View& first, const View& second) {
   const bool in_order = first.address <= second.address;
   const View& low = in_order ? first : second;
   const View& high = in_order ? second : first;
-  if (low.address + low.span_bytes() <= high.address) return false;
+  if (low.address + low.span_bytes() <= high.address || high.elements() == 0) return false;
   const bool one_matrix =
       is_matrix(low) && is_matrix(high) && low.ld() == high.ld() && low.precision == high.precision;
   return !one_matrix || blocks_overlap(low, high);

@@ -32,6 +32,13 @@ struct Range {
   constexpr Index end() const { return begin + count; }
 };
 
+struct Block {
+  Range rows;
+  Range columns;
+
+  constexpr bool is_empty() const { return rows.count == 0 || columns.count == 0; }
+};
+
 /// Share `index` of `total` cut into `shares` whose sizes differ by at most one.
 constexpr Range even_share(Index total, Index shares, Index index) {
   const Index begin = total * index / shares;
@@ -69,14 +76,18 @@ struct View {
   /// False if two indices might name one element.
   bool has_distinct_elements() const;
 
+  /// The range may reach outside the view, into an array that the view is a part of.
   View slice(int axis, Range range) const;
+  View block(Range rows, Range columns) const { return slice(0, rows).slice(1, columns); }
+  /// Where a block of this matrix lies in it.
+  Block position_of(const View& part) const;
   /// The same shape without gaps, at `start`.
   View packed_at(Address start) const;
 
   bool operator==(const View&) const = default;
 };
 
-/// Whether two non-empty views might share a byte. Exact for blocks of one matrix.
+/// Whether two views might share a byte. Exact for blocks of one matrix.
 bool overlap(const View& first, const View& second);
 
 }  // namespace updraft

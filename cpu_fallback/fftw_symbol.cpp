@@ -2,6 +2,9 @@
 
 #include <string>
 
+#include "core/host_program.hpp"
+#include "cpu_fallback/search.hpp"
+
 namespace updraft {
 namespace {
 
@@ -26,6 +29,17 @@ struct LastSearch {
 constinit std::array<LastSearch, 2> last_searches;
 
 }  // namespace
+
+void* FftwSymbol::bind(const void* caller) {
+  const ThreadStateGuard guard;
+  const auto defaults = is_double(precision_) ? DefaultLibraries{"libfftw3.so.3", "libfftw3.so"}
+                                              : DefaultLibraries{"libfftw3f.so.3", "libfftw3f.so"};
+  auto [address, is_global] = find_displaced_symbol(name_, caller);
+  if (address == nullptr) address = find_any_symbol(name_, defaults);
+  if (address == nullptr) report_missing(name_, defaults);
+  sites_.remember(caller, is_global, address);
+  return address;
+}
 
 int fftw_planner_threads(Precision precision) {
   LastSearch& last = last_searches[is_double(precision) ? 1 : 0];

@@ -1,16 +1,28 @@
 #pragma once
 
 #include "core/precision.hpp"
-#include "cpu_fallback/symbol.hpp"
+#include "cpu_fallback/call_sites.hpp"
 
 namespace updraft {
 
-using FftwSymbol = CpuSymbol<void*>;
+/// A function of each caller's own FFTW. It is constant-initialised.
+class FftwSymbol {
+ public:
+  constexpr FftwSymbol(Precision precision, const char* name)
+      : precision_(precision), name_(name) {}
 
-constexpr FftwSymbol fftw_symbol(Precision precision, const char* name) {
-  if (is_double(precision)) return {name, {"libfftw3.so.3", "libfftw3.so"}};
-  return {name, {"libfftw3f.so.3", "libfftw3f.so"}};
-}
+  void* resolve(const void* caller) {
+    void* const* address = sites_.known(caller);
+    return address != nullptr ? *address : bind(caller);
+  }
+
+ private:
+  void* bind(const void* caller);
+
+  Precision precision_;
+  const char* name_;
+  CallSites<void*> sites_;
+};
 
 /// The threads that a plan made now will use; zero if FFTW does not say.
 int fftw_planner_threads(Precision precision);

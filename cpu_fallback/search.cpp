@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/host_program.hpp"
@@ -41,17 +41,22 @@ void* look_up(void* scope, const char* name) {
   return address;
 }
 
-/// Returns the address if a real CPU library holds it, and keeps that library loaded.
-void* accept(void* address) {
+/// Returns the address if a real CPU library holds it, and keeps that library loaded. Julia's
+/// libblastrampoline is not one for the 64-bit names, since it may be forwarding those to us.
+void* accept(void* address, std::string_view name) {
   Library library = library_at(address);
   if (!library) return nullptr;
-  if (object_at(look_up(library.get(), "updraft_version")) == object_at(address)) return nullptr;
+  const auto defines = [&](const char* mark) {
+    return object_at(look_up(library.get(), mark)) == object_at(address);
+  };
+  if (defines("updraft_version") || (name.ends_with("64_") && defines("lbt_forward")))
+    return nullptr;
   static_cast<void>(library.release());
   return address;
 }
 
 void* find_in(const Library& library, const char* name) {
-  return library ? accept(look_up(library.get(), name)) : nullptr;
+  return library ? accept(look_up(library.get(), name), name) : nullptr;
 }
 
 std::vector<std::string> loaded_paths() {
@@ -62,11 +67,6 @@ std::vector<std::string> loaded_paths() {
   };
   dl_iterate_phdr(add, &paths);
   return paths;
-}
-
-void* load_and_find(const char* path, const char* name) {
-  const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
-  return find_in(Library(dlopen(path, RTLD_LAZY | RTLD_LOCAL)), name);
 }
 
 }  // namespace
@@ -81,21 +81,32 @@ void* find_loaded_symbol(const char* name) {
   return nullptr;
 }
 
-void* find_global_symbol(const char* name) { return accept(look_up(RTLD_NEXT, name)); }
+Provider find_displaced_symbol(const char* name, const void* caller) {
+  if (void* address = accept(look_up(RTLD_NEXT, name), name)) return {address, true};
+  return {find_sibling_symbol(name, caller)};
+}
 
 void* find_sibling_symbol(const char* name, const void* address) {
   return find_in(library_at(address), name);
 }
 
-void* find_local_symbol(const char* name, const void* caller, const DefaultLibraries& defaults) {
-  void* address = find_sibling_symbol(name, caller);
-  if (address == nullptr) address = find_loaded_symbol(name);
+void* find_any_symbol(const char* name, const DefaultLibraries& defaults) {
+  void* address = find_loaded_symbol(name);
   for (const char* path : defaults) {
-    if (address == nullptr) address = load_and_find(path, name);
+    if (address == nullptr) address = load_symbol(name, path);
   }
-  if (address != nullptr) return address;
-  warn("no CPU library provides %s; install %s", name, defaults[0]);
-  std::_Exit(127);
+  return address;
+}
+
+void report_missing(const char* name, const DefaultLibraries& defaults) {
+  give_up(127, "no CPU library provides %s; install %s", name, defaults[0]);
+}
+
+void* load_symbol(const char* name, const char* path) {
+  const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
+  void* address = find_in(Library(dlopen(path, RTLD_LAZY | RTLD_LOCAL)), name);
+  dlerror();
+  return address;
 }
 
 std::uint64_t libraries_ever_loaded() {

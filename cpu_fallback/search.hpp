@@ -11,12 +11,23 @@ namespace updraft {
 /// The libraries to load, in order, for a program that has none with the name.
 using DefaultLibraries = std::array<const char*, 2>;
 
-/// The next definition in the global scope, which is the same for every caller, or null.
-void* find_global_symbol(const char* name);
+struct Provider {
+  void* address = nullptr;
+  bool is_global = false;  ///< It is the same for every caller.
+};
 
-/// The definition for the code at `caller` when there is no global one. If no library has the name,
-/// the process ends with a message and status 127, as it would have in the dynamic loader.
-void* find_local_symbol(const char* name, const void* caller, const DefaultLibraries& defaults);
+/// What the code at `caller` would have called without Updraft: the next definition in the global
+/// scope, or else the one in its own. The address is null if there is neither.
+Provider find_displaced_symbol(const char* name, const void* caller);
+
+/// The first definition in any loaded library, or else in one of `defaults`, or null.
+void* find_any_symbol(const char* name, const DefaultLibraries& defaults);
+
+/// Ends the process with a message and status 127, as the dynamic loader would have.
+[[noreturn]] void report_missing(const char* name, const DefaultLibraries& defaults);
+
+/// A name from the library at `path`, which is loaded if need be, or null.
+void* load_symbol(const char* name, const char* path);
 
 /// The first definition in any library now loaded, however it was loaded, or null.
 void* find_loaded_symbol(const char* name);

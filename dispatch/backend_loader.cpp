@@ -21,27 +21,27 @@ std::filesystem::path own_folder() {
 
 }  // namespace
 
-BackendLoader::BackendLoader(const std::string& path)
-    : needs_nvidia_driver_(path.empty()), path_(path) {
+BackendLoader::BackendLoader(const std::string& path) : path_(path) {
   std::error_code no_working_folder;
   if (path.find('/') != std::string::npos)
     path_ = std::filesystem::absolute(path, no_working_folder);
 }
 
-Status BackendLoader::load(Backend*& backend) {
-  if (needs_nvidia_driver_) {
+Status BackendLoader::load(Backend*& backend, std::string& error) const {
+  std::string path = path_;
+  if (path.empty()) {
     // The module brings in 200 MB of cuBLAS, so first see whether it could be of use.
     if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) return {Status::Code::no_device};
-    path_ = own_folder() / "libupdraft_cuda.so";
+    path = own_folder() / "libupdraft_cuda.so";
   }
-  void* module = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, backend_entry_name) : nullptr;
   if (entry == nullptr) {
-    const char* error = dlerror();
-    error_ = error != nullptr ? error : path_;
-    return {Status::Code::failed, "loading the back end", error_.c_str()};
+    const char* reason = dlerror();
+    error = reason != nullptr ? reason : path;
+    return {Status::Code::failed, "loading the back end", error.c_str()};
   }
-  backend = reinterpret_cast<decltype(&updraft_backend_1)>(entry)();
+  backend = reinterpret_cast<decltype(&updraft_backend_2)>(entry)();
   return {};
 }
 

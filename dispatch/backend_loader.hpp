@@ -12,13 +12,11 @@ class BackendLoader {
   /// An empty `path` means the CUDA module beside this library.
   explicit BackendLoader(const std::string& path);
 
-  /// The status's texts last as long as this object.
-  Status load(Backend*& backend);
+  /// Any thread may call. The status's reason lies in `error`.
+  Status load(Backend*& backend, std::string& error) const;
 
  private:
-  bool needs_nvidia_driver_;
   std::string path_;
-  std::string error_;
 };
 
 }  // namespace updraft

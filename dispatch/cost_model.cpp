@@ -18,6 +18,8 @@ constexpr double copy_byte_rate = 5e9;
 constexpr double link_byte_rate = 40e9;
 constexpr int most_copying_cores = 14;
 constexpr double call_latency = 400e-6;
+constexpr double batch_item_latency = 40e-6;
+constexpr double triangular_step_latency = 60e-6;
 
 constexpr double share_of_peak_flops = 0.75;
 constexpr double fft_plan_seconds = 0.15;
@@ -47,28 +49,63 @@ bool has_large_prime_factor(const Fft& fft) {
   return rest > 1;
 }
 
-struct Traffic {
+/// What a call asks of the link, and the time that its small steps take one after another.
+struct Demand {
   double up = 0;
   double down = 0;
+  double serial_seconds = 0;
   bool overlapped = true;
 };
 
-Traffic traffic_of(const Op& op, int devices) {
-  const double down = copy_weight(output(op));
-  if (const auto* gemm = std::get_if<Gemm>(&op)) {
-    const Grid grid = device_grid(*gemm, devices);
-    return {copy_weight(gemm->a.stored) * static_cast<double>(grid.columns) +
-                copy_weight(gemm->b.stored) * static_cast<double>(grid.rows),
-            down};
+Demand demand_of(const Product& product, int devices) {
+  const auto weight = [](const Factor& factor) {
+    return copy_weight(factor.stored) / (factor.is_symmetric() ? 2 : 1);
+  };
+  if (product.written.half != Half::both) {
+    // A band of a triangle needs, on average, about two thirds of each factor.
+    const double copies = std::max(1.0, devices * 2.0 / 3);
+    const double b = product.a.stored == product.b.stored ? 0 : weight(product.b);
+    return {copies * (weight(product.a) + b), copy_weight(product.c) / 2};
   }
-  const Fft& fft = std::get<Fft>(op);
-  return {copy_weight(fft.in), down, fft.batch() >= Index{4} * devices};
+  const Grid grid = device_grid(product, devices);
+  return {weight(product.a) * static_cast<double>(grid.columns) +
+              weight(product.b) * static_cast<double>(grid.rows),
+          copy_weight(product.c)};
+}
+
+Demand demand_of(const Batch& batch, int devices) {
+  Demand sum;
+  for (const Product& product : batch.products) {
+    const Demand one = demand_of(product, 1);
+    sum.up += one.up;
+    sum.down += one.down;
+    sum.serial_seconds += batch_item_latency / devices;
+  }
+  return sum;
+}
+
+Demand demand_of(const Triangular& op, int devices) {
+  const auto steps = static_cast<double>(divide_up(op.order(), Device::triangular_order));
+  return {copy_weight(op.a.stored) / 2 * devices + copy_weight(op.b), copy_weight(op.b),
+          steps * triangular_step_latency};
+}
+
+Demand demand_of(const Fft& fft, int devices) {
+  return {copy_weight(fft.in), copy_weight(fft.out), 0, fft.batch() >= Index{4} * devices};
+}
+
+/// Transforms, and the products of a batch, are not divided.
+Index most_devices_for(const Call& call) {
+  return std::visit(Overloaded{[](const Fft& fft) { return fft.batch(); },
+                               [](const Batch& batch) { return std::ssize(batch.products); },
+                               [](const auto&) { return Index{max_devices}; }},
+                    call);
 }
 
 }  // namespace
 
-double cpu_seconds(const Gemm& gemm, int threads) {
-  return flops(gemm) / (gemm_flop_rate * width_factor(gemm.c.precision) * threads);
+double cpu_seconds(const Call& call, int threads) {
+  return flops(call) / (gemm_flop_rate * width_factor(precision_of(call)) * threads);
 }
 
 double cpu_seconds(const Fft& fft, int threads, bool measured) {
@@ -84,16 +121,15 @@ double cpu_seconds(const Fft& fft, int threads, bool measured) {
   return penalty * (arithmetic + memory) / std::pow(threads, 0.9);
 }
 
-double gpu_seconds(const Op& op, const Machine& machine, int devices) {
-  if (const auto* fft = std::get_if<Fft>(&op)) {
-    devices = static_cast<int>(std::min<Index>(devices, fft->batch()));
-  }
-  const auto [up, down, overlapped] = traffic_of(op, devices);
+double gpu_seconds(const Call& call, const Machine& machine, int devices) {
+  devices = static_cast<int>(std::min<Index>(devices, most_devices_for(call)));
+  const auto [up, down, serial_seconds, overlapped] =
+      std::visit([&](const auto& any) { return demand_of(any, devices); }, call);
   const double link = (overlapped ? std::max(up, down) : up + down) / (link_byte_rate * devices);
   const double staging = std::max(link, (up + down) / host_copy_rate(machine));
   const double peak =
-      is_double(output(op).precision) ? machine.gpu.double_precision : machine.gpu.single_precision;
-  const double arithmetic = flops(op) / (share_of_peak_flops * peak * devices);
+      is_double(precision_of(call)) ? machine.gpu.double_precision : machine.gpu.single_precision;
+  const double arithmetic = serial_seconds + flops(call) / (share_of_peak_flops * peak * devices);
   return call_latency * devices +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
@@ -103,9 +139,8 @@ Index bytes_staged_in(double seconds, const Machine& machine, int devices) {
   return static_cast<Index>(std::min(seconds * rate, 0x1p62));
 }
 
-double first_use_seconds(const Op& op) {
-  if (!std::holds_alternative<Fft>(op)) return 0;
-  return fft_plan_seconds + (overwrites_input(op) ? bytes_of(output(op)) / pinning_byte_rate : 0);
+double first_use_seconds(const Fft& fft) {
+  return fft_plan_seconds + (fft.is_in_place() ? bytes_of(fft.out) / pinning_byte_rate : 0);
 }
 
 }  // namespace updraft

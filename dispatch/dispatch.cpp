@@ -50,13 +50,13 @@ struct Process {
   void publish_limits() const {
     std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
     if (offloader.is_usable()) least = least_multiply_adds;
-    detail::least_product_examined = examines_small_calls() ? 0 : least;
+    detail::least_product_examined = examines_small_calls() || settings.device_pointers ? 0 : least;
     detail::every_plan_examined = reporting();
   }
 
-  Offloader::Result offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish) {
+  Offloader::Result offer(const Call& call, double cpu_seconds, const FinishOnCpu& finish) {
     if (!offloader.is_usable()) return Offloader::Result::declined;
-    const auto result = offloader.offer(op, cpu_seconds, finish);
+    const auto result = offloader.offer(call, cpu_seconds, finish);
     if (!offloader.is_usable()) publish_limits();
     return result;
   }
@@ -106,7 +106,7 @@ bool with_process(Action action) noexcept {
 /// The plan's transform on these arrays, unless they differ from the plan's in a way that FFTW
 /// forbids, or overlap in a way that only FFTW's own order of work defines.
 std::optional<Fft> on_arrays(Fft fft, std::optional<FftArrays> arrays) {
-  const bool in_place = fft.in.address == fft.out.address;
+  const bool in_place = fft.is_in_place();
   if (arrays) {
     fft.in.address = arrays->in;
     fft.out.address = arrays->out;
@@ -117,11 +117,21 @@ std::optional<Fft> on_arrays(Fft fft, std::optional<FftArrays> arrays) {
 
 }  // namespace
 
-bool offer(const Gemm& gemm, int cpu_threads, const FinishOnCpu& finish) noexcept {
+const Settings* current_settings() noexcept {
+  return with_process([](Process&) { return true; }) ? &current.load()->settings : nullptr;
+}
+
+bool offer(const BlasCall& blas, const FinishOnCpu& finish) noexcept {
   return with_process([&](Process& process) {
-    const double seconds = cpu_seconds(gemm, process.at_work(cpu_threads));
-    const auto result = process.offer(gemm, seconds, finish);
-    process.count(gemm_routine(gemm.c.precision), result == Offloader::Result::offloaded);
+    auto result = Offloader::Result::declined;
+    if (process.settings.device_pointers && process.offloader.needs_gpu(blas.call)) {
+      process.offloader.insist(blas.call);
+      result = Offloader::Result::offloaded;
+    } else if (blas.is_ordinary) {
+      const double seconds = cpu_seconds(blas.call, process.at_work(blas.cpu_threads));
+      result = process.offer(blas.call, seconds, finish);
+    }
+    process.count(blas.routine, result == Offloader::Result::offloaded);
     return result != Offloader::Result::declined;
   });
 }
@@ -154,7 +164,8 @@ bool offer(const void* plan, Precision precision, std::optional<FftArrays> array
     const auto fft = record != nullptr ? on_arrays(record->fft, arrays) : std::nullopt;
     const bool done =
         fft && process.offer(*fft, record->cpu_seconds, {}) == Offloader::Result::offloaded;
-    process.count(fft_routine(precision, record != nullptr), done);
+    process.count({record != nullptr ? Operation::dft : Operation::other_transform, precision},
+                  done);
     return done;
   });
 }

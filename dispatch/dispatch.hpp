@@ -31,9 +31,19 @@ inline bool passes_unexamined(const void* plan) {
          detail::plans.find(plan) == nullptr;
 }
 
-/// Offers a product and counts the call. True if C is now complete. `cpu_threads` is zero if
-/// unknown.
-bool offer(const Gemm& gemm, int cpu_threads, const FinishOnCpu& finish) noexcept;
+/// Null only if memory has run out.
+const Settings* current_settings() noexcept;
+
+/// A valid call to BLAS.
+struct BlasCall {
+  Routine routine;
+  Call call;
+  bool is_ordinary = false;  ///< Any other goes to a GPU only if its operands are there.
+  int cpu_threads = 0;       ///< Zero if unknown.
+};
+
+/// Offers a call and counts it. True if its output is now complete.
+bool offer(const BlasCall& blas, const FinishOnCpu& finish) noexcept;
 
 /// Counts a call that cannot be offered.
 void count_cpu_call(Routine routine) noexcept;

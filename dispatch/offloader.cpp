@@ -23,54 +23,85 @@ Offloader::Offloader(const Settings& settings, void (*at_exit)())
       cores_(ProcessCores().count()),
       router_(cores_) {}
 
-Offloader::Result Offloader::offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish) {
+Offloader::Result Offloader::offer(const Call& call, double cpu_seconds,
+                                   const FinishOnCpu& finish) {
   const bool forced = settings_.mode == Mode::gpu;
-  if (!usable_ || !(forced || Router::might_gain(op, cpu_seconds, cores_))) return Result::declined;
-  const auto allowance = forced ? Allowance{} : route(op, cpu_seconds);
+  if (!usable_ || !(forced || Router::might_gain(call, cpu_seconds, cores_)))
+    return Result::declined;
+  const auto allowance = forced ? Allowance{} : route(call, cpu_seconds);
   if (!allowance) return Result::declined;
 
   std::unique_lock lock(engine_mutex_, patience_with_other_calls);
   if (!lock || !usable_ || !start()) return Result::declined;
   // The route may have been chosen before the real card was known.
-  if (!forced && !still_gains(op, cpu_seconds, *allowance)) return Result::declined;
-  const Outcome outcome = in_engine([&] { return engine_->run(op, *allowance); });
-  // cuBLAS and cuFFT each add exit handlers when first used.
-  if (outcome.finished && !std::exchange(kinds_run_[op.index()], true)) std::atexit(at_exit_);
+  if (!forced && !still_gains(call, cpu_seconds, *allowance)) return Result::declined;
+  const Outcome outcome = run(call, *allowance);
   lock.unlock();
 
   if (outcome.finished) return Result::offloaded;
   // After a failure no other thread touches the engine.
   const bool failed = outcome.status.code == Status::Code::failed;
-  if (!failed || !finish || !engine_->wrote_output()) return Result::declined;
-  engine_->for_each_unwritten(finish);
+  if (!failed || !finish || !engine_.load()->wrote_output()) return Result::declined;
+  engine_.load()->for_each_unwritten(finish);
   return Result::recovered;
 }
 
-std::optional<Allowance> Offloader::route(const Op& op, double cpu_seconds) {
-  const std::scoped_lock lock(router_mutex_);
-  return router_.decide(op, cpu_seconds, std::this_thread::get_id());
+bool Offloader::needs_gpu(const Call& call) {
+  if (locator_ == nullptr && !cannot_locate_) {
+    Backend* backend = nullptr;
+    std::string error;
+    if (loader_.load(backend, error).ok()) locator_ = backend;
+    cannot_locate_ = backend == nullptr;
+  }
+  Backend* const backend = locator_;
+  if (backend == nullptr) return false;
+  bool found = false;
+  for_each_operands(call, [&](const Operands& operands) {
+    for (const View& view : {operands.output, operands.inputs[0], operands.inputs[1]}) {
+      found = found || (view.elements() > 0 && backend->locate(view).memory == Memory::device);
+    }
+  });
+  return found;
 }
 
-bool Offloader::still_gains(const Op& op, double cpu_seconds, const Allowance& allowance) {
+void Offloader::insist(const Call& call) {
+  const std::scoped_lock lock(engine_mutex_);
+  if (usable_ && start() && run(call, {}).finished) return;
+  give_up(EXIT_FAILURE, "a call's operands are in GPU memory, and that GPU cannot run it");
+}
+
+Outcome Offloader::run(const Call& call, const Allowance& allowance) {
+  const Outcome outcome = in_engine([&] { return engine_.load()->run(call, allowance); });
+  if (outcome.lost) give_up(EXIT_FAILURE, "a GPU failed while it held a call's operands");
+  // cuBLAS and cuFFT each add exit handlers when first used.
+  if (outcome.finished && !std::exchange(kinds_run_[call.index()], true)) std::atexit(at_exit_);
+  return outcome;
+}
+
+std::optional<Allowance> Offloader::route(const Call& call, double cpu_seconds) {
   const std::scoped_lock lock(router_mutex_);
-  return router_.gains_on(allowance.devices, op, cpu_seconds);
+  return router_.decide(call, cpu_seconds, std::this_thread::get_id());
+}
+
+bool Offloader::still_gains(const Call& call, double cpu_seconds, const Allowance& allowance) {
+  const std::scoped_lock lock(router_mutex_);
+  return router_.gains_on(allowance.devices, call, cpu_seconds);
 }
 
 bool Offloader::start() {
   if (started_) return true;
   if (engine_ == nullptr) {
-    attempted_ = true;
     std::atexit(at_exit_);
     // By now the program's own threads exist, and show which cores are its to use.
     const ProcessCores cores;
     cores_ = cores.count();
-    engine_ = new Engine({[this](Backend*& backend) { return loader_.load(backend); },
+    engine_ = new Engine({[this](Backend*& backend) { return loader_.load(backend, load_error_); },
                           settings_.gpus, settings_.gpu_memory.value_or(unlimited), cores});
   }
-  started_ = in_engine([&] { return engine_->start(); }).finished;
+  started_ = in_engine([&] { return engine_.load()->start(); }).finished;
   if (!started_) return false;
   std::atexit(at_exit_);
-  const auto& devices = engine_->usage().devices;
+  const auto& devices = engine_.load()->usage().devices;
   const std::scoped_lock lock(router_mutex_);
   router_.learn(static_cast<int>(devices.size()), {cores_, devices[0].info.rates});
   return true;
@@ -105,10 +136,10 @@ void Offloader::reset_after_fork() {
   std::construct_at(&router_mutex_);
   std::construct_at(&engine_mutex_);
   // The engine's threads did not come along, and CUDA cannot be restarted in a child.
-  if (attempted_) usable_ = false;
+  if (engine_ != nullptr) usable_ = false;
   engine_ = nullptr;
 }
 
-Usage Offloader::usage() const { return engine_ != nullptr ? engine_->usage() : Usage{}; }
+Usage Offloader::usage() const { return engine_ != nullptr ? engine_.load()->usage() : Usage{}; }
 
 }  // namespace updraft

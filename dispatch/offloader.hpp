@@ -11,7 +11,7 @@
 
 namespace updraft {
 
-/// Computes on the CPU one part of an op's output.
+/// Computes on the CPU one part of a call's output.
 using FinishOnCpu = std::function<void(const View& part)>;
 
 /// The GPUs of one process: shared among its threads, started on first need, and given up for good
@@ -29,7 +29,12 @@ class Offloader {
   };
 
   /// Without `finish`, a call that fails halfway is declined with part of its output written.
-  Result offer(const Op& op, double cpu_seconds, const FinishOnCpu& finish);
+  Result offer(const Call& call, double cpu_seconds, const FinishOnCpu& finish);
+
+  /// Whether an operand lies in a GPU's own memory. It takes no lock.
+  bool needs_gpu(const Call& call);
+  /// Runs a call that needs the GPU, whatever its size. If it cannot, the process ends.
+  void insist(const Call& call);
 
   bool is_usable() const { return usable_; }
 
@@ -41,16 +46,20 @@ class Offloader {
   Usage usage() const;
 
  private:
-  std::optional<Allowance> route(const Op& op, double cpu_seconds);
-  bool still_gains(const Op& op, double cpu_seconds, const Allowance& allowance);
+  std::optional<Allowance> route(const Call& call, double cpu_seconds);
+  bool still_gains(const Call& call, double cpu_seconds, const Allowance& allowance);
   bool start();
+  Outcome run(const Call& call, const Allowance& allowance);
   template <class Action>
   Outcome in_engine(Action action);
   void react_to(const Status& status);
 
   const Settings& settings_;
   void (*at_exit_)();
-  BackendLoader loader_;
+  const BackendLoader loader_;
+  std::string load_error_;
+  std::atomic<Backend*> locator_ = nullptr;
+  std::atomic<bool> cannot_locate_ = false;
   std::atomic<bool> usable_;
   std::atomic<int> cores_;
 
@@ -59,10 +68,9 @@ class Offloader {
 
   std::timed_mutex engine_mutex_;
   std::atomic<std::thread::id> engine_user_;
-  std::atomic<bool> attempted_ = false;
   bool started_ = false;
-  Engine* engine_ = nullptr;  // Never destroyed, since its threads may outlive CUDA.
-  std::array<bool, std::variant_size_v<Op>> kinds_run_{};
+  std::atomic<Engine*> engine_ = nullptr;  // Never destroyed, since its threads may outlive CUDA.
+  std::array<bool, std::variant_size_v<Call>> kinds_run_{};
   bool warned_of_decline_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -34,17 +35,19 @@ Report::Report(std::string destination) : destination_(std::move(destination)) {
 }
 
 void Report::clear() {
-  for (Calls& calls : calls_) {
-    calls.cpu = 0;
-    calls.gpu = 0;
+  for (auto& precisions : calls_) {
+    for (Calls& calls : precisions) calls.cpu = calls.gpu = 0;
   }
 }
 
 void Report::write(const Usage& usage) const {
   std::vector<Row> rows;
-  for (std::size_t routine = 0; routine < names.size(); ++routine) {
-    const Row row{names[routine], calls_[routine].cpu, calls_[routine].gpu};
-    if (row.cpu_calls + row.gpu_calls > 0) rows.push_back(row);
+  for (std::size_t operation = 0; operation < calls_.size(); ++operation) {
+    for (std::size_t precision = 0; precision < precision_letters.size(); ++precision) {
+      const Calls& calls = calls_[operation][precision];
+      const Routine routine{static_cast<Operation>(operation), static_cast<Precision>(precision)};
+      if (calls.cpu + calls.gpu > 0) rows.push_back({name_of(routine), calls.cpu, calls.gpu});
+    }
   }
   if (rows.empty()) return;
   if (destination_ == "stderr") {
@@ -56,9 +59,11 @@ void Report::write(const Usage& usage) const {
 
 std::string Report::table(const std::vector<Row>& rows, const Usage& usage) {
   std::string text = fmt::format("Updraft report for process {}\n", getpid());
-  text += fmt::format("  {:<12} {:>12} {:>12}\n", "routine", "CPU calls", "GPU calls");
+  std::size_t width = 12;
+  for (const Row& row : rows) width = std::max(width, row.name.size());
+  text += fmt::format("  {:<{}} {:>12} {:>12}\n", "routine", width, "CPU calls", "GPU calls");
   for (const Row& row : rows) {
-    text += fmt::format("  {:<12} {:>12} {:>12}\n", row.name, row.cpu_calls, row.gpu_calls);
+    text += fmt::format("  {:<{}} {:>12} {:>12}\n", row.name, width, row.cpu_calls, row.gpu_calls);
   }
   for (const DeviceUsage& device : usage.devices) {
     if (device.tasks == 0) continue;
@@ -82,7 +87,8 @@ std::string Report::json(const std::vector<Row>& rows, const Usage& usage) {
                        {"name", device.info.name.data()},
                        {"tasks", device.tasks},
                        {"bytes_up", device.bytes_up},
-                       {"bytes_down", device.bytes_down}});
+                       {"bytes_down", device.bytes_down},
+                       {"bytes_staged", device.bytes_staged}});
   }
   const Json report{{"format", format_version},
                     {"routines", routines},

@@ -5,32 +5,10 @@
 #include <filesystem>
 #include <string>
 
+#include "core/routine.hpp"
 #include "multi_gpu/engine.hpp"
 
 namespace updraft {
-
-/// A row of the report. Every spelling of a routine shares one.
-enum class Routine : std::uint8_t {
-  sgemm,
-  dgemm,
-  cgemm,
-  zgemm,
-  fftwf_dft,
-  fftw_dft,
-  fftwf_other,
-  fftw_other,
-};
-
-constexpr Routine gemm_routine(Precision precision) {
-  if (is_complex(precision)) return is_double(precision) ? Routine::zgemm : Routine::cgemm;
-  return is_double(precision) ? Routine::dgemm : Routine::sgemm;
-}
-
-/// `recorded` says that the plan is a transform that Updraft can run.
-constexpr Routine fft_routine(Precision precision, bool recorded) {
-  if (recorded) return is_double(precision) ? Routine::fftw_dft : Routine::fftwf_dft;
-  return is_double(precision) ? Routine::fftw_other : Routine::fftwf_other;
-}
 
 /// Counts calls, and writes them out with what the devices did.
 class Report {
@@ -39,7 +17,7 @@ class Report {
   explicit Report(std::string destination);
 
   void count(Routine routine, bool on_gpu) {
-    Calls& calls = calls_[static_cast<std::size_t>(routine)];
+    Calls& calls = calls_[static_cast<int>(routine.operation)][static_cast<int>(routine.precision)];
     (on_gpu ? calls.gpu : calls.cpu).fetch_add(1, std::memory_order_relaxed);
   }
 
@@ -56,13 +34,10 @@ class Report {
   };
 
   struct Row {
-    const char* name;
+    std::string name;
     Index cpu_calls;
     Index gpu_calls;
   };
-
-  static constexpr std::array names{"sgemm",     "dgemm",    "cgemm",       "zgemm",
-                                    "fftwf_dft", "fftw_dft", "fftwf_other", "fftw_other"};
 
   static std::string table(const std::vector<Row>& rows, const Usage& usage);
   static std::string json(const std::vector<Row>& rows, const Usage& usage);
@@ -70,7 +45,7 @@ class Report {
 
   std::string destination_;
   std::filesystem::path folder_;
-  std::array<Calls, names.size()> calls_;
+  std::array<std::array<Calls, precision_letters.size()>, operation_names.size()> calls_;
 };
 
 }  // namespace updraft

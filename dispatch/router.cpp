@@ -15,27 +15,28 @@ bool gains(double cpu_seconds, double gpu_seconds) {
 
 }  // namespace
 
-bool Router::might_gain(const Op& op, double cpu_seconds, int cores) {
-  return gains(cpu_seconds, gpu_seconds(op, Machine{cores}, 1));
+bool Router::might_gain(const Call& call, double cpu_seconds, int cores) {
+  return gains(cpu_seconds, gpu_seconds(call, Machine{cores}, 1));
 }
 
-std::optional<Allowance> Router::decide(const Op& op, double cpu_seconds, std::thread::id caller) {
+std::optional<Allowance> Router::decide(const Call& call, double cpu_seconds,
+                                        std::thread::id caller) {
   // Calls from several threads run side by side on the CPU, but take turns on the GPU.
   cpu_seconds /= count_callers(caller);
-  const int wanted = fastest_device_count(op, devices_present_);
+  const int wanted = fastest_device_count(call, devices_present_);
   while (devices_paid_for_ < wanted && saved_ >= further_device_seconds) {
     saved_ -= further_device_seconds;
     ++devices_paid_for_;
   }
-  const int devices = fastest_device_count(op, devices_paid_for_);
-  const double predicted = gpu_seconds(op, machine_, devices);
+  const int devices = fastest_device_count(call, devices_paid_for_);
+  const double predicted = gpu_seconds(call, machine_, devices);
   if (!gains(cpu_seconds, predicted)) return std::nullopt;
 
   const double saving = cpu_seconds - predicted;
   const auto repay = [&](double& debt) { debt = std::max(0.0, debt - saving); };
   repay(start_debt_);
-  if (first_use_seconds(op) > 0) {
-    double& debt = debt_of(op);
+  if (const auto* fft = std::get_if<Fft>(&call)) {
+    double& debt = debt_of(*fft);
     repay(debt);
     if (start_debt_ > 0 || debt > saved_) return std::nullopt;
     saved_ -= std::exchange(debt, 0);
@@ -45,8 +46,8 @@ std::optional<Allowance> Router::decide(const Op& op, double cpu_seconds, std::t
   return Allowance{devices, bytes_staged_in(cpu_seconds, machine_, devices)};
 }
 
-bool Router::gains_on(int devices, const Op& op, double cpu_seconds) const {
-  return gains(cpu_seconds, gpu_seconds(op, machine_, devices));
+bool Router::gains_on(int devices, const Call& call, double cpu_seconds) const {
+  return gains(cpu_seconds, gpu_seconds(call, machine_, devices));
 }
 
 int Router::count_callers(std::thread::id caller) {
@@ -63,18 +64,18 @@ void Router::learn(int devices, const Machine& machine) {
   machine_ = machine;
 }
 
-double& Router::debt_of(const Op& op) {
-  const Debt fresh{output(op).packed_at(0), overwrites_input(op), first_use_seconds(op)};
+double& Router::debt_of(const Fft& fft) {
+  const Debt fresh{fft.out.packed_at(0), fft.is_in_place(), first_use_seconds(fft)};
   for (Debt& debt : debts_) {
     if (debt.shape == fresh.shape && debt.in_place == fresh.in_place) return debt.seconds;
   }
   return (debts_[next_debt_++ % debts_.size()] = fresh).seconds;
 }
 
-int Router::fastest_device_count(const Op& op, int most) const {
+int Router::fastest_device_count(const Call& call, int most) const {
   int best = 1;
   for (int count = 2; count <= most; ++count) {
-    if (gains(gpu_seconds(op, machine_, best), gpu_seconds(op, machine_, count))) best = count;
+    if (gains(gpu_seconds(call, machine_, best), gpu_seconds(call, machine_, count))) best = count;
   }
   return best;
 }

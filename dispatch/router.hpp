@@ -18,12 +18,13 @@ class Router {
   explicit Router(int cores) : machine_{cores} {}
 
   /// False if `decide` could never offload the call. Safe from any thread.
-  static bool might_gain(const Op& op, double cpu_seconds, int cores);
+  static bool might_gain(const Call& call, double cpu_seconds, int cores);
 
   /// What the call may use, or nothing if it stays on the CPU.
-  std::optional<Allowance> decide(const Op& op, double cpu_seconds, std::thread::id caller = {});
+  std::optional<Allowance> decide(const Call& call, double cpu_seconds,
+                                  std::thread::id caller = {});
 
-  bool gains_on(int devices, const Op& op, double cpu_seconds) const;
+  bool gains_on(int devices, const Call& call, double cpu_seconds) const;
 
   /// Replaces the assumed machine with the real one.
   void learn(int devices, const Machine& machine);
@@ -37,8 +38,8 @@ class Router {
   };
 
   int count_callers(std::thread::id caller);
-  double& debt_of(const Op& op);
-  int fastest_device_count(const Op& op, int most) const;
+  double& debt_of(const Fft& fft);
+  int fastest_device_count(const Call& call, int most) const;
 
   Machine machine_;
   int devices_present_ = 1;

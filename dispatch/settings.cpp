@@ -73,6 +73,24 @@ bool parse_gpu_memory(std::string_view text, Settings& settings) {
   return true;
 }
 
+bool parse_device_pointers(std::string_view text, Settings& settings) {
+  const std::string word = lower_case(text);
+  settings.device_pointers = word == "on" || word == "1" || word == "true" || word == "yes";
+  return settings.device_pointers || word == "off" || word == "0" || word == "false" ||
+         word == "no";
+}
+
+bool parse_cpu_blas(std::string_view text, Settings& settings) {
+  settings.cpu_blas = text;
+  return true;
+}
+
+bool parse_blas_integer_bits(std::string_view text, Settings& settings) {
+  if (text == "32") settings.blas_integer_bits = 32;
+  if (text == "64") settings.blas_integer_bits = 64;
+  return settings.blas_integer_bits != 0;
+}
+
 bool parse_backend(std::string_view text, Settings& settings) {
   settings.backend = text;
   return true;
@@ -93,6 +111,9 @@ constexpr std::array options{
     Option{"UPDRAFT_MODE", "auto, cpu or gpu", parse_mode},
     Option{"UPDRAFT_GPUS", "up to 8 ordinals, such as 0,1,3", parse_gpus},
     Option{"UPDRAFT_GPU_MEMORY", "a size with a unit, such as 512MiB", parse_gpu_memory},
+    Option{"UPDRAFT_DEVICE_POINTERS", "on or off", parse_device_pointers},
+    Option{"UPDRAFT_CPU_BLAS", "a path", parse_cpu_blas},
+    Option{"UPDRAFT_BLAS_INTEGER_BITS", "32 or 64", parse_blas_integer_bits},
     Option{"UPDRAFT_BACKEND", "a path", parse_backend},
     Option{"UPDRAFT_REPORT", "stderr or a path", parse_report},
 };

@@ -15,8 +15,11 @@ struct Settings {
   Mode mode = Mode::automatic;
   std::vector<int> gpus;  ///< Empty for all.
   std::optional<Index> gpu_memory;
-  std::string backend;  ///< Empty for the CUDA module.
-  std::string report;   ///< Empty for none.
+  bool device_pointers = false;
+  std::string cpu_blas;       ///< Empty for the program's own.
+  int blas_integer_bits = 0;  ///< Of a CPU library whose width cannot be detected; zero if not set.
+  std::string backend;        ///< Empty for the CUDA module.
+  std::string report;         ///< Empty for none.
 };
 
 /// Reads each variable through `look_up`, which gives null for one that is not set. A bad value

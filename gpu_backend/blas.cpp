@@ -34,7 +34,7 @@ Status Blas::create(cudaStream_t stream) {
   return {};
 }
 
-Status Blas::run(const Gemm& gemm) {
+Status Blas::run(const Product& gemm) {
   const Precision precision = gemm.c.precision;
   const cudaDataType type = data_type(precision);
   const View& a = gemm.a.stored;

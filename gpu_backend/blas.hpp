@@ -8,7 +8,7 @@ namespace updraft {
 class Blas {
  public:
   Status create(cudaStream_t stream);
-  Status run(const Gemm& gemm);
+  Status run(const Product& gemm);
 
  private:
   cublasHandle_t handle_ = nullptr;

@@ -1,9 +1,24 @@
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <atomic>
 #include <new>
 
 #include "gpu_backend/cuda_device.hpp"
 
 namespace updraft {
 namespace {
+
+/// The driver's own function, since the runtime's would start a GPU. It is looked up, so that the
+/// module loads without a driver.
+decltype(&cuPointerGetAttributes) pointer_query() {
+  static constinit std::atomic<void*> found = nullptr;
+  if (found == nullptr) {
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (driver != nullptr) found = dlsym(driver, "cuPointerGetAttributes");
+  }
+  return reinterpret_cast<decltype(&cuPointerGetAttributes)>(found.load());
+}
 
 class CudaBackend final : public Backend {
  public:
@@ -21,12 +36,34 @@ class CudaBackend final : public Backend {
     device = opened;
     return opened->open(ordinal);
   }
+
+  Location locate(const View& operand) override {
+    unsigned type = 0;
+    unsigned managed = 0;
+    int ordinal = 0;
+    CUdeviceptr start = 0;
+    std::size_t bytes = 0;
+    std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                     CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, names.size()> values{&type, &managed, &ordinal, &start, &bytes};
+    const auto query = pointer_query();
+    if (query == nullptr ||
+        query(names.size(), names.data(), values.data(), operand.address) != CUDA_SUCCESS) {
+      return {};
+    }
+    if (managed != 0) return {Memory::managed, ordinal};
+    if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, ordinal};
+    const bool within =
+        operand.address >= start && operand.address + operand.span_bytes() <= start + bytes;
+    return {type == CU_MEMORYTYPE_HOST && within ? Memory::pinned : Memory::pageable};
+  }
 };
 
 constinit CudaBackend backend;
 
 }  // namespace
 
-Backend* updraft_backend_1() { return &backend; }
+Backend* updraft_backend_2() { return &backend; }
 
 }  // namespace updraft

@@ -3,7 +3,24 @@
 #include <algorithm>
 #include <string_view>
 
+#include "gpu_backend/kernels.hpp"
+
 namespace updraft {
+namespace {
+
+cudaError_t prefetch(const View& operand, int ordinal, cudaStream_t stream) {
+  const void* start = pointer_to(operand.address);
+#if CUDART_VERSION >= 13000
+  cudaMemLocation location{};
+  location.type = cudaMemLocationTypeDevice;
+  location.id = ordinal;
+  return cudaMemPrefetchAsync(start, operand.span_bytes(), location, 0, stream);
+#else
+  return cudaMemPrefetchAsync(start, operand.span_bytes(), ordinal, stream);
+#endif
+}
+
+}  // namespace
 
 cudaError_t CudaDevice::select() const {
   // Otherwise our calls would fail, and spoil the capture, while the program records a CUDA graph.
@@ -15,8 +32,9 @@ cudaError_t CudaDevice::select() const {
 Status CudaDevice::open(int ordinal) {
   ordinal_ = ordinal;
   if (const Status status = checked(select(), "starting the GPU"); !status.ok()) return status;
-  for (Stream& each : streams_) {
-    if (const Status status = each.create(); !status.ok()) return status;
+  for (const Queue queue : {Queue::upload, Queue::compute, Queue::download}) {
+    if (const Status status = stream(queue).create(queue != Queue::compute); !status.ok())
+      return status;
   }
   fft_plans_.attach(stream(Queue::compute).handle());
   const Status status = blas_.create(stream(Queue::compute).handle());
@@ -35,6 +53,8 @@ Status CudaDevice::describe() {
   UPDRAFT_TRY(cudaDeviceGetAttribute, &single_to_double,
               cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal_);
   std::string_view(properties.name).copy(info_.name.data(), info_.name.size() - 1);
+  max_pitch_ = static_cast<Index>(properties.memPitch);
+  migrates_pages_ = properties.concurrentManagedAccess != 0;
   info_.free_bytes = static_cast<Index>(free_bytes);
   const bool half_width = properties.major * 10 + properties.minor <= 80;
   const double multiply_adds = properties.multiProcessorCount * (half_width ? 64.0 : 128.0);
@@ -72,36 +92,64 @@ Status CudaDevice::prepare(const Op& op, Index& workspace_bytes) {
   return fft_plans_.prepare(*fft, workspace_bytes);
 }
 
-Status CudaDevice::upload(const void* pinned, const View& to) {
-  return copy(to, to.packed_at(address_of(pinned)), Queue::upload);
+Status CudaDevice::acquire(const View& operand, const Location& location) {
+  if (location.memory == Memory::device) {
+    UPDRAFT_TRY(cudaSetDevice, location.ordinal);
+    UPDRAFT_TRY(cudaStreamSynchronize, cudaStreamLegacy);
+  } else if (migrates_pages_ && operand.span_bytes() <= info_.free_bytes / 4) {
+    // Pages that fault over one at a time take four times as long.
+    UPDRAFT_TRY(select);
+    cudaStream_t handle = stream(Queue::upload).handle();
+    UPDRAFT_TRY(prefetch, operand, ordinal_, handle);
+    UPDRAFT_TRY(cudaStreamSynchronize, handle);
+  }
+  return {};
 }
 
-Status CudaDevice::download(const View& from, void* pinned) {
-  return copy(from.packed_at(address_of(pinned)), from, Queue::download);
-}
-
-Status CudaDevice::copy(const View& to, const View& from, Queue queue) {
-  const auto kind = queue == Queue::upload ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-  void* target = pointer_to(to.address);
-  const void* source = pointer_to(from.address);
+Status CudaDevice::copy(Queue queue, const View& from, const View& to) {
+  const Index size = element_bytes(to.precision);
   cudaStream_t handle = stream(queue).handle();
+  const auto copy_dense = [&](const View& source, const View& target) {
+    return cudaMemcpyAsync(pointer_to(target.address), pointer_to(source.address), target.bytes(),
+                           cudaMemcpyDefault, handle);
+  };
   UPDRAFT_TRY(select);
   if (to.is_dense() && from.is_dense()) {
-    UPDRAFT_TRY(cudaMemcpyAsync, target, source, to.bytes(), kind, handle);
+    UPDRAFT_TRY(copy_dense, from, to);
+  } else if (std::max(from.ld(), to.ld()) * size <= max_pitch_) {
+    UPDRAFT_TRY(cudaMemcpy2DAsync, pointer_to(to.address), to.ld() * size, pointer_to(from.address),
+                from.ld() * size, to.rows() * size, to.columns(), cudaMemcpyDefault, handle);
   } else {
-    const Index size = element_bytes(to.precision);
-    UPDRAFT_TRY(cudaMemcpy2DAsync, target, to.ld() * size, source, from.ld() * size,
-                to.rows() * size, to.columns(), kind, handle);
+    for (Index j = 0; j < to.columns(); ++j) {
+      UPDRAFT_TRY(copy_dense, from.slice(1, {j, 1}), to.slice(1, {j, 1}));
+    }
   }
   return stream(queue).end_operation();
 }
 
+Status CudaDevice::deliver(const Blend& blend) {
+  UPDRAFT_TRY(select);
+  UPDRAFT_TRY(launch, blend, stream(Queue::download).handle());
+  return stream(Queue::download).end_operation();
+}
+
 Status CudaDevice::compute(const Op& op, Address workspace) {
   UPDRAFT_TRY(select);
-  const auto* gemm = std::get_if<Gemm>(&op);
   const Status status =
-      gemm != nullptr ? blas_.run(*gemm) : fft_plans_.run(std::get<Fft>(op), workspace);
+      std::visit(Overloaded{[&](const Product& product) { return blas_.run(product); },
+                            [&](const Fft& fft) { return fft_plans_.run(fft, workspace); },
+                            [&](const auto& own) {
+                              return checked(launch(own, stream(Queue::compute).handle()),
+                                             "starting a kernel");
+                            }},
+                 op);
   return status.ok() ? stream(Queue::compute).end_operation() : status;
+}
+
+Status CudaDevice::drain() {
+  UPDRAFT_TRY(select);
+  for (const Stream& each : streams_) UPDRAFT_TRY(cudaStreamSynchronize, each.handle());
+  return {};
 }
 
 Status CudaDevice::count_finished(Queue queue, Index& count) {

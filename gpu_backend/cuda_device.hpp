@@ -16,20 +16,23 @@ class CudaDevice final : public Device {
   Status unpin(void* memory) override;
   Status reserve(Index bytes, Address& base) override;
   Status prepare(const Op& op, Index& workspace_bytes) override;
-  Status upload(const void* pinned, const View& to) override;
-  Status download(const View& from, void* pinned) override;
+  Status acquire(const View& operand, const Location& location) override;
+  Status copy(Queue queue, const View& from, const View& to) override;
+  Status deliver(const Blend& blend) override;
   Status compute(const Op& op, Address workspace) override;
+  Status drain() override;
   Status count_finished(Queue queue, Index& count) override;
 
  private:
   /// Makes this device the calling thread's.
   cudaError_t select() const;
   Status describe();
-  Status copy(const View& to, const View& from, Queue queue);
   Stream& stream(Queue queue) { return streams_[static_cast<int>(queue)]; }
 
   int ordinal_ = 0;
   DeviceInfo info_;
+  Index max_pitch_ = 0;
+  bool migrates_pages_ = false;
   void* memory_ = nullptr;
   std::array<Stream, 3> streams_;
   Blas blas_;

@@ -9,8 +9,9 @@ namespace updraft {
 /// A CUDA stream that counts its finished operations. It never waits on the program's streams.
 class Stream {
  public:
-  Status create() {
-    UPDRAFT_TRY(cudaStreamCreateWithFlags, &stream_, cudaStreamNonBlocking);
+  /// The kernels of an `urgent` stream go ahead of others that are waiting for the GPU.
+  Status create(bool urgent) {
+    UPDRAFT_TRY(cudaStreamCreateWithPriority, &stream_, cudaStreamNonBlocking, urgent ? -1 : 0);
     for (cudaEvent_t& event : events_) {
       UPDRAFT_TRY(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
     }

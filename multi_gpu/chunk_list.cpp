@@ -3,20 +3,29 @@
 #include <algorithm>
 
 namespace updraft {
+namespace {
 
-ChunkList::ChunkList(const std::vector<Transfer>& transfers, Index chunk_bytes, Index piece_bytes)
+View tile_in_turn(const Transfer& transfer, const Tiling& tiling, const View& view, Index turn) {
+  return tiling.tile(view, transfer.delivery.backwards ? tiling.count() - 1 - turn : turn);
+}
+
+}  // namespace
+
+ChunkList::ChunkList(const std::vector<Transfer>& transfers, const ChoosePassage& choose_passage,
+                     Index chunk_bytes, Index piece_bytes)
     : transfers_(transfers) {
-  Index offset = 0;
   for (const Transfer& transfer : transfers) {
+    const Passage passage = choose_passage(transfer);
+    const bool staged = passage == Passage::staged;
     const Index size = element_bytes(transfer.host.precision);
-    const Tiling chunks(transfer.host, chunk_bytes / size);
-    for (Index index = 0; index < chunks.count(); ++index) {
-      const View host = chunks.tile(transfer.host, index);
-      const Tiling pieces(host, piece_bytes / size);
-      chunks_.push_back(
-          {&transfer, host, chunks.tile(transfer.device, index), offset, pieces, pieces_});
-      offset += host.bytes();
-      pieces_ += pieces.count();
+    const Tiling chunks(transfer.host, staged ? chunk_bytes / size : transfer.host.elements());
+    for (Index turn = 0; turn < chunks.count(); ++turn) {
+      const View host = tile_in_turn(transfer, chunks, transfer.host, turn);
+      chunks_.push_back({&transfer, passage, host,
+                         tile_in_turn(transfer, chunks, transfer.device, turn), staged_bytes_,
+                         Tiling(host, piece_bytes / size), pieces_});
+      pieces_ += chunks_.back().piece_count();
+      if (staged) staged_bytes_ += host.bytes();
     }
   }
 }
@@ -27,7 +36,7 @@ Piece ChunkList::piece(Index index) const {
   };
   const auto chunk = std::upper_bound(chunks_.begin(), chunks_.end(), index, starts_later) - 1;
   const auto cut = [&](const View& view) {
-    return chunk->pieces.tile(view, index - chunk->first_piece);
+    return tile_in_turn(*chunk->transfer, chunk->pieces, view, index - chunk->first_piece);
   };
   return {chunk - chunks_.begin(), cut(chunk->host),
           static_cast<Index>(cut(chunk->host.packed_at(0)).address)};

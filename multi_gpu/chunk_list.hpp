@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "multi_gpu/schedule.hpp"
@@ -7,16 +8,29 @@
 
 namespace updraft {
 
+/// How a transfer passes between the program's operand and a device.
+enum class Passage : std::uint8_t {
+  staged,   ///< Through a pinned ring, with threads copying.
+  copied,   ///< In one copy by the device.
+  blended,  ///< A download that the device applies to an operand in its own reach.
+};
+
+using ChoosePassage = std::function<Passage(const Transfer&)>;
+
 /// The part of a transfer that crosses the link in one copy. Chunks are large, because each copy
 /// costs the link a few microseconds. Many threads stage one at once, a piece each, so that the
-/// link need not wait while one thread fills it.
+/// link need not wait while one thread fills it. A transfer that is not staged is one chunk, with
+/// no pieces.
 struct Chunk {
   const Transfer* transfer = nullptr;
+  Passage passage = Passage::staged;
   View host;
   View device;
-  Index offset = 0;  ///< The bytes in all earlier chunks.
+  Index offset = 0;  ///< The bytes in all earlier staged chunks.
   Tiling pieces;
   Index first_piece = 0;
+
+  Index piece_count() const { return passage == Passage::staged ? pieces.count() : 0; }
 };
 
 struct Piece {
@@ -29,7 +43,8 @@ struct Piece {
 class ChunkList {
  public:
   /// `transfers` must outlive the list.
-  ChunkList(const std::vector<Transfer>& transfers, Index chunk_bytes, Index piece_bytes);
+  ChunkList(const std::vector<Transfer>& transfers, const ChoosePassage& choose_passage,
+            Index chunk_bytes, Index piece_bytes);
 
   Index size() const { return std::ssize(chunks_); }
   const Chunk& operator[](Index index) const { return chunks_[index]; }
@@ -44,11 +59,13 @@ class ChunkList {
   }
 
   Index pieces() const { return pieces_; }
+  Index staged_bytes() const { return staged_bytes_; }
 
  private:
   const std::vector<Transfer>& transfers_;
   std::vector<Chunk> chunks_;
   Index pieces_ = 0;
+  Index staged_bytes_ = 0;
 };
 
 }  // namespace updraft

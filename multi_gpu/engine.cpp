@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "multi_gpu/backoff.hpp"
+#include "multi_gpu/diagonal_check.hpp"
 #include "multi_gpu/split.hpp"
 
 namespace updraft {
@@ -28,6 +29,7 @@ template <class Prepare>
 bool Engine::run_on_crew(Prepare prepare) {
   pipelines_.clear();
   status_ = {};
+  lost_ = false;
   stopped_ = false;
   const auto prepare_or_stop = [&] {
     try {
@@ -42,12 +44,12 @@ bool Engine::run_on_crew(Prepare prepare) {
 }
 
 Outcome Engine::start() {
-  const bool ran = run_on_crew([&] { return open_devices(1); });
+  const bool ran = run_on_crew([&] { return open_chosen_devices(); });
   return {ran && status_.ok(), status_};
 }
 
-Outcome Engine::run(const Op& op, const Allowance& allowance) {
-  run_on_crew([&] { return prepare(op, allowance); });
+Outcome Engine::run(const Call& call, const Allowance& allowance) {
+  run_on_crew([&] { return prepare(call, allowance); });
   // A failure on one device may be seen just after the last chunk went home.
   const bool finished = !pipelines_.empty() && std::ranges::all_of(pipelines_, &Pipeline::finished);
   if (finished) {
@@ -55,7 +57,7 @@ Outcome Engine::run(const Op& op, const Allowance& allowance) {
   } else if (wrote_output()) {
     for (const Pipeline& pipeline : pipelines_) pipeline.restore_input();
   }
-  return {finished, status_};
+  return {finished, status_, lost_ && !finished};
 }
 
 bool Engine::wrote_output() const {
@@ -84,57 +86,99 @@ Status Engine::list_devices() {
   return {};
 }
 
-Status Engine::open_devices(int count) {
-  while (std::ssize(gpus_) < count) {
-    DeviceUsage& usage = usage_.devices[gpus_.size()];
+// Operands in a GPU's memory are worked on by that GPU alone.
+Status Engine::choose_devices(int most) {
+  const auto& devices = usage_.devices;
+  chosen_ = {0, std::min<Index>(most, std::ssize(devices))};
+  if (residence_.on_gpu().empty()) return {};
+  const Location home = residence_.on_gpu()[0].location;
+  const auto owner = std::ranges::find(devices, home.ordinal, &DeviceUsage::ordinal);
+  chosen_ = {owner != devices.end() ? owner - devices.begin() : 0, 1};
+  if (residence_.is_scattered()) {
+    return {Status::Code::unsupported, "choosing a GPU", "the outputs lie on several"};
+  }
+  if (owner == devices.end() && residence_.needs_gpu()) {
+    return {Status::Code::unsupported, "choosing a GPU",
+            "UPDRAFT_GPUS leaves out the operands' own"};
+  }
+  return {};
+}
+
+Status Engine::open_chosen_devices() {
+  for (Index index = chosen_.begin; index < chosen_.end(); ++index) {
+    if (gpus_[index]) continue;
+    DeviceUsage& usage = usage_.devices[index];
     Device* device = nullptr;
     if (const Status status = backend_->open(usage.ordinal, device); !status.ok()) {
       return {Status::Code::failed, status.action, status.reason};
     }
     usage.info = device->info();
     const auto sharers = std::ranges::count(usage_.devices, usage.ordinal, &DeviceUsage::ordinal);
-    gpus_.emplace_back(*device, std::min(options_.memory_limit, usage.info.free_bytes / sharers));
+    gpus_[index].emplace(*device, std::min(options_.memory_limit, usage.info.free_bytes / sharers));
   }
   return {};
 }
 
-Status Engine::prepare(const Op& op, const Allowance& allowance) {
-  const int devices = std::min(allowance.devices, static_cast<int>(usage_.devices.size()));
-  if (const Status status = open_devices(devices); !status.ok()) return status;
+Status Engine::prepare(const Call& call, const Allowance& allowance) {
+  residence_ = Residence(*backend_, call);
+  Status status = choose_devices(allowance.devices);
+  if (status.ok()) status = open_chosen_devices();
+  for (const auto& [view, location] : residence_.on_gpu()) {
+    if (status.ok()) status = gpu(0).device().acquire(view, location);
+  }
+  bool safe = true;
+  const auto* triangular = std::get_if<Triangular>(&call);
+  if (status.ok() && triangular != nullptr) status = check_diagonal(*triangular, safe);
+  return status.ok() && safe ? split_and_place(call, allowance.traffic_bytes) : status;
+}
 
-  std::vector<Index> capacities(devices);
-  for (int i = 0; i < devices; ++i) capacities[i] = gpus_[i].capacity();
+Status Engine::check_diagonal(const Triangular& op, bool& safe) {
+  if (!op.solves || op.unit || residence_.needs_gpu()) return {};
+  View diagonal = op.diagonal();
+  // Reading managed memory here would pull it off the GPU again, a page at a time.
+  const bool managed = !residence_.on_gpu().empty() && backend_->locate(diagonal).is_on_gpu();
+  const Status status = managed ? gpu(0).fetch(op.diagonal(), diagonal) : Status{};
+  safe = status.ok() && has_safe_reciprocals(diagonal);
+  return status;
+}
+
+Status Engine::split_and_place(const Call& call, Index traffic_bytes) {
+  std::vector<Index> capacities(chosen_.count);
+  for (Index i = 0; i < chosen_.count; ++i) capacities[i] = gpu(i).capacity();
   // Workspace, or other users of the GPU, may leave less room than the splitter was told of.
   for (Status shortage;;) {
-    auto schedule = split(op, capacities);
-    if (!schedule || traffic(*schedule) > allowance.traffic_bytes) return shortage;
+    auto schedule = split(call, capacities);
+    if (!schedule || traffic(*schedule) > traffic_bytes) return shortage;
     schedule_ = std::move(*schedule);
-    const Status status = place(op);
-    if (status.code != Status::Code::out_of_memory) return status;
-    if (*status.action != '\0') shortage = status;
+    const Status status = place(call);
+    if (status.code == Status::Code::out_of_memory) {
+      shortage = status;
+    } else if (status.code != Status::Code::over_limit) {
+      return status;
+    }
     const Index largest = std::ranges::max(schedule_, {}, &Program::device_bytes).device_bytes();
     for (Index& capacity : capacities) capacity = std::min(capacity, largest / 2);
   }
 }
 
-Status Engine::place(const Op& op) {
+Status Engine::place(const Call& call) {
   std::array<Placement, max_devices> placements;
-  for (std::size_t i = 0; i < schedule_.size(); ++i) {
+  for (Index i = 0; i < chosen_.count; ++i) {
     if (schedule_[i].steps().empty()) continue;
-    if (const Status status = gpus_[i].place(schedule_[i], placements[i]); !status.ok())
+    if (const Status status = gpu(i).place(schedule_[i], placements[i]); !status.ok())
       return status;
   }
   Address backup = 0;
-  if (overwrites_input(op)) {
-    const Status status = backup_.grow(gpus_[0].device(), output(op).bytes());
+  if (const auto* fft = std::get_if<Fft>(&call); fft != nullptr && fft->is_in_place()) {
+    const Status status = backup_.grow(gpu(0).device(), fft->in.bytes());
     if (!status.ok()) return status;
     backup = backup_.address();
   }
-  for (std::size_t i = 0; i < schedule_.size(); ++i) {
+  for (Index i = 0; i < chosen_.count; ++i) {
     if (schedule_[i].steps().empty()) continue;
     placements[i].backup = backup;
     if (backup != 0) backup += schedule_[i].bytes_up();
-    pipelines_.emplace_back(schedule_[i], placements[i]);
+    pipelines_.emplace_back(schedule_[i], placements[i], residence_);
   }
   return {};
 }
@@ -146,9 +190,7 @@ void Engine::work(Crew::Role role) {
       // The caller's thread never enters CUDA: it may have a small stack, or its own GPU work.
       if (role != Crew::Role::caller) {
         const Status status = pipeline.drive(advanced);
-        if (!status.ok() && !stopped_.exchange(true)) {
-          status_ = {Status::Code::failed, status.action, status.reason};
-        }
+        if (!status.ok() && !stopped_.exchange(true)) stop(status);
       }
       // Uploads come first, since everything else waits on them.
       advanced |= pipeline.try_pack() || pipeline.try_unpack();
@@ -161,12 +203,22 @@ void Engine::work(Crew::Role role) {
   }
 }
 
+void Engine::stop(const Status& cause) {
+  status_ = {Status::Code::failed, cause.action, cause.reason};
+  for (Pipeline& pipeline : pipelines_) {
+    lost_ |= !pipeline.halt().ok() && !residence_.on_gpu().empty();
+  }
+}
+
 void Engine::record_usage() {
   Index pinned = backup_.bytes();
-  for (const Gpu& gpu : gpus_) pinned += gpu.pinned_bytes();
+  for (const auto& opened : gpus_) pinned += opened ? opened->pinned_bytes() : 0;
   usage_.peak_pinned_bytes = std::max(usage_.peak_pinned_bytes, pinned);
-  for (std::size_t device = 0; device < schedule_.size(); ++device) {
-    DeviceUsage& usage = usage_.devices[device];
+  auto pipeline = pipelines_.begin();
+  for (Index device = 0; device < chosen_.count; ++device) {
+    if (schedule_[device].steps().empty()) continue;
+    DeviceUsage& usage = usage_.devices[chosen_.begin + device];
+    usage.bytes_staged += pipeline++->staged_bytes();
     usage.tasks += std::ssize(schedule_[device].downloads());
     usage.bytes_up += schedule_[device].bytes_up();
     usage.bytes_down += schedule_[device].bytes_down();

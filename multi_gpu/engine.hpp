@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "multi_gpu/crew.hpp"
@@ -32,6 +33,8 @@ struct Outcome {
   /// Why not. It is ok if the call merely did not fit, and `failed` or `no_device` if the engine
   /// must not run again.
   Status status;
+  /// A GPU that held operands has died with them, so nothing can finish the call.
+  bool lost = false;
 };
 
 struct DeviceUsage {
@@ -40,6 +43,7 @@ struct DeviceUsage {
   Index tasks = 0;
   Index bytes_up = 0;
   Index bytes_down = 0;
+  Index bytes_staged = 0;  ///< Of both.
 };
 
 struct Usage {
@@ -47,8 +51,8 @@ struct Usage {
   Index peak_pinned_bytes = 0;
 };
 
-/// Runs ops on a list of devices, one op at a time. Devices are opened when first needed, and only
-/// the engine's own threads call them.
+/// Runs calls on a list of devices, one call at a time. Devices are opened when first needed, and
+/// only the engine's own threads call them.
 class Engine {
  public:
   explicit Engine(EngineOptions options);
@@ -56,12 +60,13 @@ class Engine {
   /// Opens the first device, if `run` has not, so that `usage` describes it.
   Outcome start();
 
-  /// If the op did not finish, its inputs are as they were, even where it works in place.
-  Outcome run(const Op& op, const Allowance& allowance = {});
+  /// If the call did not finish, its inputs are as they were, and so is a transform in place.
+  Outcome run(const Call& call, const Allowance& allowance = {});
 
   /// After a run that did not finish: whether part of the output is final all the same.
   bool wrote_output() const;
-  /// The rest of the output in that case, which is untouched. Allocates nothing.
+  /// The rest of the output in that case, in an order in which it can be worked out. It is
+  /// untouched wherever its old values matter. Allocates nothing.
   void for_each_unwritten(const std::function<void(const View&)>& visit) const;
 
   const Usage& usage() const { return usage_; }
@@ -70,21 +75,29 @@ class Engine {
   template <class Prepare>
   bool run_on_crew(Prepare prepare);
   Status list_devices();
-  Status open_devices(int count);
-  Status prepare(const Op& op, const Allowance& allowance);
-  Status place(const Op& op);
+  Status choose_devices(int most);
+  Status open_chosen_devices();
+  Status prepare(const Call& call, const Allowance& allowance);
+  Status check_diagonal(const Triangular& op, bool& safe);
+  Status split_and_place(const Call& call, Index traffic_bytes);
+  Status place(const Call& call);
+  Gpu& gpu(Index chosen) { return *gpus_[chosen_.begin + chosen]; }
   void work(Crew::Role role);
+  void stop(const Status& cause);
   void record_usage();
 
   EngineOptions options_;
   Backend* backend_ = nullptr;
-  std::deque<Gpu> gpus_;
+  std::array<std::optional<Gpu>, max_devices> gpus_;
   PinnedBuffer backup_;
   Usage usage_;
 
+  Residence residence_;
+  Range chosen_{0, 1};  // The devices of this call.
   Schedule schedule_;
   std::deque<Pipeline> pipelines_;
   Status status_;
+  bool lost_ = false;
   std::atomic<bool> stopped_ = false;
 
   Crew crew_;

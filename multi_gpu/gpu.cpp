@@ -21,9 +21,19 @@ Status Gpu::place(const Program& program, Placement& placement) {
   return status;
 }
 
+Status Gpu::fetch(const View& part, View& copy) {
+  Status status = staging_.grow(device_, std::max(Pipeline::staging_bytes, part.bytes()));
+  copy = part.packed_at(staging_.address());
+  if (status.ok()) status = device_.copy(Queue::download, part, copy);
+  for (Index finished = 0; status.ok() && finished == 0;) {
+    status = device_.count_finished(Queue::download, finished);
+  }
+  return status;
+}
+
 Status Gpu::reserve(Index bytes) {
   if (bytes <= reserved_) return {};
-  if (bytes > capacity_) return {Status::Code::out_of_memory};
+  if (bytes > capacity_) return {Status::Code::over_limit};
   // The margin spares a run of slowly growing calls from reserving every time.
   bytes = std::min(capacity_, bytes + bytes / 4);
   const Status status = device_.reserve(bytes, memory_);

@@ -17,8 +17,11 @@ class Gpu {
   Index pinned_bytes() const { return staging_.bytes(); }
 
   /// Makes everything ready for the program. If that takes more than the capacity, the status is
-  /// `out_of_memory` with no action.
+  /// `over_limit`.
   Status place(const Program& program, Placement& placement);
+
+  /// Copies a small part of an acquired operand to the host, where it lasts until the next program.
+  Status fetch(const View& part, View& copy);
 
  private:
   Status reserve(Index bytes);

@@ -116,6 +116,36 @@ void store_runs(Address staged, const View& host) {
   finish_copies_past_cache();
 }
 
+template <class T>
+void unpack_whole(Address staged, const View& host, Scalar beta) {
+  if (beta == 0.0) {
+    store_runs<T>(staged, host);
+  } else if (beta == 1.0) {
+    add_runs<T>(staged, host, [](T value) { return value; });
+  } else if (beta.imag() == 0) {
+    add_runs<T>(staged, host,
+                [real = std::real(narrow<T>(beta))](T value) { return real * value; });
+  } else {
+    add_runs<T>(staged, host,
+                [factor = narrow<T>(beta)](T value) { return scaled(factor, value); });
+  }
+}
+
+template <class T>
+void unpack_triangle(Address staged, const View& host, Scalar beta, const Triangle& part) {
+  for (Index j = 0; j < host.columns(); ++j) {
+    const Range rows = part.rows_in({j, 1}, host.rows());
+    if (rows.count == 0) continue;
+    unpack_whole<T>(staged + (rows.begin + j * host.rows()) * sizeof(T), host.block(rows, {j, 1}),
+                    beta);
+    const Index i = j + part.diagonal;
+    if (part.hermitian && i >= 0 && i < host.rows()) {
+      T& element = pointer_to<T>(host.address)[i + j * host.ld()];
+      element = std::real(element);
+    }
+  }
+}
+
 }  // namespace
 
 void pack(const View& host, void* staged) {
@@ -130,16 +160,10 @@ void pack(const View& host, void* staged) {
   });
 }
 
-void unpack(const void* staged, const View& host, Scalar beta) {
+void unpack(const void* staged, const View& host, Scalar beta, const Triangle& part) {
   with_element_type(host.precision, [&]<class T>(T) {
-    if (beta == 0.0) {
-      store_runs<T>(address_of(staged), host);
-    } else if (beta == 1.0) {
-      add_runs<T>(address_of(staged), host, [](T value) { return value; });
-    } else {
-      add_runs<T>(address_of(staged), host,
-                  [factor = narrow<T>(beta)](T value) { return scaled(factor, value); });
-    }
+    if (part.half == Half::both) return unpack_whole<T>(address_of(staged), host, beta);
+    unpack_triangle<T>(address_of(staged), host, beta, part);
   });
 }
 

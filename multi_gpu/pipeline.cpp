@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "multi_gpu/backoff.hpp"
 #include "multi_gpu/host_copy.hpp"
 
 namespace updraft {
@@ -25,13 +26,16 @@ Index piece_bytes_for(Index chunk_bytes) { return std::max(chunk_bytes / 32, 64 
 
 }  // namespace
 
-Pipeline::Pipeline(const Program& program, const Placement& placement)
+Pipeline::Pipeline(const Program& program, const Placement& placement, const Residence& residence)
     : program_(program),
       placement_(placement),
       chunk_bytes_(chunk_bytes_for(program)),
       slots_(ring_bytes / chunk_bytes_),
-      up_{{program.uploads(), chunk_bytes_, piece_bytes_for(chunk_bytes_)}, placement.staging},
-      down_{{program.downloads(), chunk_bytes_, piece_bytes_for(chunk_bytes_)},
+      up_{{program.uploads(), std::bind_front(&Residence::for_upload, &residence), chunk_bytes_,
+           piece_bytes_for(chunk_bytes_)},
+          placement.staging},
+      down_{{program.downloads(), std::bind_front(&Residence::for_download, &residence),
+             chunk_bytes_, piece_bytes_for(chunk_bytes_)},
             placement.staging + ring_bytes} {
   up_.claimable = up_.chunks.pieces_within(slots_);
 }
@@ -51,8 +55,12 @@ Address Pipeline::upload_source(Index chunk) const {
   return placement_.backup != 0 ? placement_.backup + up_.chunks[chunk].offset : slot(up_, chunk);
 }
 
+bool Pipeline::has_room(const Ring& ring) const {
+  return ring.issued < std::min(ring.chunks.size(), ring.finished + slots_);
+}
+
 bool Pipeline::is_copied(const Ring& ring, Index chunk) const {
-  return ring.copied_in_slot[chunk % slots_] == ring.chunks[chunk].pieces.count();
+  return ring.copied_in_slot[chunk % slots_] == ring.chunks[chunk].piece_count();
 }
 
 View Pipeline::on_device(View view) const {
@@ -73,8 +81,14 @@ bool Pipeline::try_unpack() {
   Index index = 0;
   if (!down_.claim(index)) return false;
   const Piece piece = down_.chunks.piece(index);
-  unpack(pointer_to(slot(down_, piece.chunk) + piece.offset), piece.host,
-         down_.chunks[piece.chunk].transfer->beta);
+  const Transfer& transfer = *down_.chunks[piece.chunk].transfer;
+  Triangle part = transfer.delivery.part;
+  if (part.half != Half::both) {
+    const auto [rows, columns] = transfer.host.position_of(piece.host);
+    part = part.block(rows, columns);
+  }
+  unpack(pointer_to(slot(down_, piece.chunk) + piece.offset), piece.host, transfer.delivery.beta,
+         part);
   ++down_.copied_in_slot[piece.chunk % slots_];
   ++unpacked_;
   return true;
@@ -87,9 +101,19 @@ Status Pipeline::drive(bool& advanced) {
            down_.finished;
   };
   const Index before = events();
-  const Status status = advance();
+  const Status status = halted_ ? Status{} : advance();
   advanced |= events() != before;
-  if (status.ok()) being_driven_ = false;
+  halted_ |= !status.ok();
+  being_driven_ = false;
+  return status;
+}
+
+Status Pipeline::halt() {
+  for (Backoff backoff; being_driven_.exchange(true);) backoff.wait();
+  halted_ = true;
+  const Status status = bypasses_staging() ? placement_.device->drain() : Status{};
+  if (bypasses_staging() && status.ok()) arrived_ = down_.issued;
+  being_driven_ = false;
   return status;
 }
 
@@ -97,6 +121,7 @@ Status Pipeline::advance() {
   if (const Status status = count_finished(); !status.ok()) return status;
   up_.claimable = up_.chunks.pieces_within(up_.finished + slots_);
   down_.claimable = down_.chunks.pieces_within(down_.finished);
+  if (arrived_ != down_.finished) arrived_ = down_.finished;
   const Progress progress{up_.chunks.transfers_within(up_.finished), steps_finished_,
                           down_.chunks.transfers_within(down_.finished)};
   Status status = issue_uploads(progress);
@@ -116,12 +141,14 @@ Status Pipeline::count_finished() {
 }
 
 Status Pipeline::issue_uploads(const Progress& progress) {
-  for (; up_.issued < up_.chunks.size() && is_copied(up_, up_.issued); ++up_.issued) {
+  for (; has_room(up_) && is_copied(up_, up_.issued); ++up_.issued) {
     const Chunk& chunk = up_.chunks[up_.issued];
     if (!progress.has_reached(chunk.transfer->after)) break;
     up_.copied_in_slot[up_.issued % slots_] = 0;
-    const Status status =
-        placement_.device->upload(pointer_to(upload_source(up_.issued)), on_device(chunk.device));
+    const View source = chunk.passage == Passage::staged
+                            ? chunk.host.packed_at(upload_source(up_.issued))
+                            : chunk.host;
+    const Status status = placement_.device->copy(Queue::upload, source, on_device(chunk.device));
     if (!status.ok()) return status;
   }
   return {};
@@ -143,15 +170,24 @@ Status Pipeline::issue_downloads(const Progress& progress) {
   const auto slot_is_free = [&](Index chunk) {
     return chunk < slots_ || is_copied(down_, chunk - slots_);
   };
-  for (; down_.issued < down_.chunks.size() && slot_is_free(down_.issued); ++down_.issued) {
-    const Chunk& chunk = down_.chunks[down_.issued];
-    if (!progress.has_reached(chunk.transfer->after)) break;
+  for (; has_room(down_) && slot_is_free(down_.issued); ++down_.issued) {
+    if (!progress.has_reached(down_.chunks[down_.issued].transfer->after)) break;
     down_.copied_in_slot[down_.issued % slots_] = 0;
-    const Status status =
-        placement_.device->download(on_device(chunk.device), pointer_to(slot(down_, down_.issued)));
-    if (!status.ok()) return status;
+    if (const Status status = issue_download(down_.issued); !status.ok()) return status;
   }
   return {};
+}
+
+Status Pipeline::issue_download(Index index) {
+  const Chunk& chunk = down_.chunks[index];
+  const View source = on_device(chunk.device);
+  if (chunk.passage == Passage::blended) {
+    const Delivery& delivery = chunk.transfer->delivery;
+    return placement_.device->deliver({{source}, delivery.beta, chunk.host, delivery.part});
+  }
+  const bool staged = chunk.passage == Passage::staged;
+  return placement_.device->copy(Queue::download, source,
+                                 staged ? chunk.host.packed_at(slot(down_, index)) : chunk.host);
 }
 
 void Pipeline::restore_input() const {
@@ -162,12 +198,16 @@ void Pipeline::restore_input() const {
 }
 
 void Pipeline::for_each_unwritten(const std::function<void(const View&)>& visit) const {
-  Index chunk = 0;
-  while (down_.chunks.pieces_within(chunk) < down_.claimed) ++chunk;
-  for (Index index = down_.claimed; index < down_.chunks.pieces_within(chunk); ++index) {
-    visit(down_.chunks.piece(index).host);
+  for (Index index = 0; index < down_.chunks.size(); ++index) {
+    const Chunk& chunk = down_.chunks[index];
+    if (chunk.passage == Passage::staged && chunk.first_piece < down_.claimed) {
+      for (Index piece = down_.claimed; piece < down_.chunks.pieces_within(index + 1); ++piece) {
+        visit(down_.chunks.piece(piece).host);
+      }
+    } else if (chunk.passage == Passage::staged || index >= arrived_) {
+      visit(chunk.host);
+    }
   }
-  for (; chunk < down_.chunks.size(); ++chunk) visit(down_.chunks[chunk].host);
 }
 
 }  // namespace updraft

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "core/device.hpp"
-#include "multi_gpu/chunk_list.hpp"
+#include "multi_gpu/residence.hpp"
 
 namespace updraft {
 
@@ -20,7 +20,8 @@ struct Placement {
 };
 
 /// One program in flight on one device. Data moves in chunks through two rings of pinned slots.
-/// Any number of threads may call the `try_` functions and `drive` at once; none of them waits.
+/// Any number of threads may call the `try_` functions, `drive` and `halt` at once; only `halt`
+/// waits.
 class Pipeline {
  public:
   /// Half of this stalls the link, and twice this falls out of the shared cache.
@@ -28,20 +29,26 @@ class Pipeline {
   static constexpr Index staging_bytes = 2 * ring_bytes;
 
   /// `program` must outlive the pipeline.
-  Pipeline(const Program& program, const Placement& placement);
+  Pipeline(const Program& program, const Placement& placement, const Residence& residence);
 
   /// Copies one piece from the caller's memory to a slot, if one is free.
   bool try_pack();
   /// Copies one piece that has safely arrived to the caller's memory, which nothing else writes.
   bool try_unpack();
   /// Notes what the device has finished, and gives it all that is ready. Sets `advanced` if there
-  /// was any of either. After a failure it never calls the device again.
+  /// was any of either. After a failure or `halt` it never calls the device again.
   Status drive(bool& advanced);
+  /// Ends the work early. If the device may be using the program's memory, waits until it is not,
+  /// and says whether the device survived.
+  Status halt();
 
-  bool finished() const { return unpacked_ == down_.chunks.pieces(); }
+  bool finished() const {
+    return unpacked_ == down_.chunks.pieces() && arrived_ == down_.chunks.size();
+  }
+  Index staged_bytes() const { return up_.chunks.staged_bytes() + down_.chunks.staged_bytes(); }
 
   // For recovery, once every thread has left. None of these allocates.
-  bool wrote_output() const { return unpacked_ > 0; }
+  bool wrote_output() const { return unpacked_ > 0 || (bypasses_staging() && arrived_ > 0); }
   void restore_input() const;
   void for_each_unwritten(const std::function<void(const View&)>& visit) const;
 
@@ -63,12 +70,17 @@ class Pipeline {
 
   Address slot(const Ring& ring, Index chunk) const;
   Address upload_source(Index chunk) const;
+  bool bypasses_staging() const {
+    return staged_bytes() < program_.bytes_up() + program_.bytes_down();
+  }
+  bool has_room(const Ring& ring) const;
   bool is_copied(const Ring& ring, Index chunk) const;
   Status advance();
   Status count_finished();
   Status issue_uploads(const Progress& progress);
   Status issue_steps(const Progress& progress);
   Status issue_downloads(const Progress& progress);
+  Status issue_download(Index index);
   View on_device(View view) const;
 
   const Program& program_;
@@ -77,8 +89,10 @@ class Pipeline {
   Index slots_;
   Index steps_issued_ = 0;
   Index steps_finished_ = 0;
+  std::atomic<Index> arrived_ = 0;  // Chunks whose download has finished.
   std::atomic<Index> unpacked_ = 0;
   std::atomic<bool> being_driven_ = false;
+  bool halted_ = false;
   Ring up_;
   Ring down_;
 };

@@ -23,11 +23,6 @@ Progress awaited_so_far(const std::vector<Action>& queue) {
   return queue.empty() ? Progress{} : queue.back().after;
 }
 
-bool touches(const Op& op, const View& memory) {
-  const auto [first, second] = inputs(op);
-  return overlap(output(op), memory) || overlap(first, memory) || overlap(second, memory);
-}
-
 auto copies(const View& memory) {
   return [&memory](const Transfer& transfer) { return overlap(transfer.device, memory); };
 }
@@ -35,34 +30,53 @@ auto copies(const View& memory) {
 }  // namespace
 
 Address Program::allocate(Index bytes) {
-  const Address start = device_bytes_;
-  device_bytes_ += round_up(bytes, device_alignment);
+  const Address start = next_free_;
+  next_free_ += round_up(bytes, device_alignment);
+  device_bytes_ = std::max(device_bytes_, next_free_);
   return start;
 }
 
+Factor Program::allocate_like(const Factor& like, Index rows, Index columns) {
+  if (like.transpose != Transpose::none) std::swap(rows, columns);
+  const Precision precision = like.stored.precision;
+  const Index size = element_bytes(precision);
+  // Long columns start on cache lines, for the kernels. Short ones stay dense, for the link.
+  const Index ld =
+      rows * size < 2 * kibibyte ? std::max<Index>(rows, 1) : round_up(rows, 128 / size);
+  return {View::matrix(allocate(ld * columns * size), precision, rows, columns, ld),
+          like.transpose};
+}
+
+void Program::make_room(Index bytes, Index limit) {
+  if (next_free_ + bytes > limit) next_free_ = 0;
+}
+
 void Program::upload(const View& host, const View& device) {
+  if (host.elements() == 0) return;
   Progress after = awaited_so_far(uploads_);
   after.steps = prefix_to_await(steps_, after.steps,
-                                [&](const Step& step) { return touches(step.op, device); });
+                                [&](const Step& step) { return step.operands.touch(device); });
   after.downloads = prefix_to_await(downloads_, after.downloads, copies(device));
-  uploads_.push_back({host, device, 0, after});
+  uploads_.push_back({host, device, {}, after});
   bytes_up_ += host.bytes();
 }
 
 void Program::compute(const Op& op) {
+  const Operands used = operands(op);
   Progress after = awaited_so_far(steps_);
   after.uploads = prefix_to_await(
-      uploads_, after.uploads, [&](const Transfer& upload) { return touches(op, upload.device); });
-  after.downloads = prefix_to_await(downloads_, after.downloads, copies(output(op)));
-  steps_.push_back({op, after});
+      uploads_, after.uploads, [&](const Transfer& upload) { return used.touch(upload.device); });
+  after.downloads = prefix_to_await(downloads_, after.downloads, copies(used.output));
+  steps_.push_back({op, used, after});
 }
 
-void Program::download(const View& device, const View& host, Scalar beta) {
+void Program::download(const View& device, const View& host, const Delivery& delivery) {
+  if (host.elements() == 0) return;
   Progress after = awaited_so_far(downloads_);
   after.uploads = prefix_to_await(uploads_, after.uploads, copies(device));
-  after.steps = prefix_to_await(steps_, after.steps,
-                                [&](const Step& step) { return overlap(output(step.op), device); });
-  downloads_.push_back({host, device, beta, after});
+  after.steps = prefix_to_await(
+      steps_, after.steps, [&](const Step& step) { return overlap(step.operands.output, device); });
+  downloads_.push_back({host, device, delivery, after});
   bytes_down_ += host.bytes();
 }
 

@@ -5,13 +5,3 @@
 
 /// A code address in whoever called the exported function.
 #define UPDRAFT_CALLER __builtin_return_address(0)
-
-namespace updraft {
-
-/// Calls a CPU library's function, whose parameters are the types of `arguments`.
-template <class Result, class... Arguments>
-Result call(void* function, Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
-}
-
-}  // namespace updraft

@@ -1,6 +1,7 @@
 // The exported FFTW functions. Planners return FFTW's own plan, so everything that is not exported
 // here keeps working on it, and a plan from any other planner passes straight through.
 
+#include "core/foreign_call.hpp"
 #include "core/host_program.hpp"
 #include "cpu_fallback/fftw_symbol.hpp"
 #include "dispatch/dispatch.hpp"
@@ -52,10 +53,10 @@ void destroy(void* routine, void* plan) {
 }  // namespace
 
 // The function of this name in the caller's FFTW.
-#define UPDRAFT_FFTW(precision, name)                                   \
-  [](const void* caller) {                                              \
-    static constinit FftwSymbol symbol = fftw_symbol(precision, #name); \
-    return symbol.resolve(caller);                                      \
+#define UPDRAFT_FFTW(precision, name)                     \
+  [](const void* caller) {                                \
+    static constinit FftwSymbol symbol(precision, #name); \
+    return symbol.resolve(caller);                        \
   }(UPDRAFT_CALLER)
 
 // Fortran's destroy is here because some builds of FFTW bypass the C name, which would leave a

@@ -1,15 +1,16 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(host_devices STATIC host_devices/host_backend.cpp host_devices/kernels.cpp)
+add_library(host_devices STATIC
+  host_devices/host_allocator.cpp host_devices/host_backend.cpp host_devices/kernels.cpp)
 target_link_libraries(host_devices PUBLIC updraft_core)
 
 add_library(updraft_host_devices MODULE host_devices/module.cpp)
 target_link_libraries(updraft_host_devices PRIVATE host_devices)
 updraft_link_as_guest(updraft_host_devices module.map)
 
-add_library(test_cases STATIC support/cases.cpp)
-target_link_libraries(test_cases PUBLIC updraft_core)
+add_library(test_cases STATIC support/allocator.cpp support/blas_case.cpp support/cases.cpp)
+target_link_libraries(test_cases PUBLIC updraft_arguments)
 
 add_library(test_main STATIC support/backend_under_test.cpp support/main.cpp)
 target_link_libraries(test_main PUBLIC test_cases Catch2::Catch2)
@@ -27,9 +28,9 @@ endfunction()
 # The splitter, the executor and the devices: all that runs under the sanitizers.
 updraft_add_tests(engine_tests
   core/view_test.cpp gpu_backend/contract_test.cpp multi_gpu/engine_test.cpp
-  multi_gpu/host_copy_test.cpp multi_gpu/host_memory_test.cpp multi_gpu/split_test.cpp
-  multi_gpu/tiling_test.cpp)
-target_link_libraries(engine_tests PRIVATE host_devices updraft_multi_gpu)
+  multi_gpu/host_copy_test.cpp multi_gpu/host_memory_test.cpp multi_gpu/recovery_test.cpp
+  multi_gpu/residence_test.cpp multi_gpu/split_test.cpp multi_gpu/tiling_test.cpp)
+target_link_libraries(engine_tests PRIVATE host_devices updraft_cpu_fallback updraft_multi_gpu)
 
 # The rest preload the library into other programs, which the sanitizers' runtimes forbid.
 if(UPDRAFT_SANITIZE)
@@ -37,8 +38,8 @@ if(UPDRAFT_SANITIZE)
 endif()
 
 add_library(scenarios OBJECT
-  programs/fft_scenarios.cpp programs/gemm_scenarios.cpp programs/process_scenarios.cpp
-  programs/scenario.cpp)
+  programs/blas_caller.cpp programs/fft_scenarios.cpp programs/gemm_scenarios.cpp
+  programs/level3_scenarios.cpp programs/process_scenarios.cpp programs/scenario.cpp)
 target_link_libraries(scenarios PUBLIC test_cases cpu_libraries)
 
 add_executable(linked programs/linked.cpp)
@@ -63,17 +64,52 @@ add_library(wide_plugin MODULE $<TARGET_OBJECTS:wide_integers>)
 target_link_libraries(wide_program PRIVATE wide_integers)
 target_link_libraries(wide_plugin PRIVATE "${OPENBLAS64_LIBRARY}" "${fftw3_LIBRARY}")
 
-find_library(REFERENCE_BLAS_LIBRARY libblas.so.3 PATH_SUFFIXES blas REQUIRED)
+add_library(wide_lapack_plugin SHARED programs/lapack_user.cpp)
+target_compile_definitions(wide_lapack_plugin PRIVATE BLAS_INTEGER=std::int64_t)
+target_link_libraries(wide_lapack_plugin PRIVATE "${OPENBLAS64_LIBRARY}")
+add_executable(wide_lapack_program programs/linked.cpp)
+target_link_libraries(wide_lapack_program PRIVATE wide_lapack_plugin updraft_core)
+
+find_library(LAPACK_LIBRARY liblapack.so.3 REQUIRED)
+add_executable(lapack_program programs/lapack_user.cpp programs/linked.cpp)
+target_compile_definitions(lapack_program PRIVATE BLAS_INTEGER=std::int32_t)
+target_link_libraries(lapack_program PRIVATE "${LAPACK_LIBRARY}" updraft_core)
+
+add_library(prober SHARED programs/prober.cpp)
+target_link_libraries(prober PRIVATE "${openblas_LIBRARY}")
+add_executable(probing_program programs/linked.cpp)
+target_link_libraries(probing_program PRIVATE prober updraft_core)
+
+add_library(only_gemm MODULE programs/only_gemm.cpp)
+
+# Everything else still builds on a machine without Fortran.
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_executable(whole_blas programs/whole_blas.f90)
+  target_compile_options(whole_blas PRIVATE -Wall -Werror)
+  target_link_libraries(whole_blas PRIVATE updraft)
+endif()
+
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/as_libblas")
+file(CREATE_LINK ../../libupdraft.so "${CMAKE_CURRENT_BINARY_DIR}/as_libblas/libblas.so.3" SYMBOLIC)
+foreach(script numpy_and_scipy.py ones.py)
+  configure_file(python/${script} python/${script} COPYONLY)
+endforeach()
+
 updraft_add_tests(library_tests
   cpu_fallback/finding_test.cpp dispatch/plan_table_test.cpp dispatch/process_test.cpp
-  dispatch/router_test.cpp dispatch/settings_test.cpp shim/routes_test.cpp support/preloaded.cpp)
-target_compile_definitions(library_tests PRIVATE REFERENCE_BLAS="${REFERENCE_BLAS_LIBRARY}")
+  dispatch/router_test.cpp dispatch/settings_test.cpp shim/level3_test.cpp shim/netlib_test.cpp
+  shim/python_test.cpp shim/routes_test.cpp shim/whole_blas_test.cpp support/preloaded.cpp)
+target_compile_definitions(library_tests PRIVATE NM="${CMAKE_NM}")
 target_link_libraries(library_tests PRIVATE updraft_dispatch nlohmann_json::nlohmann_json)
-add_dependencies(library_tests
-  updraft linked scenario_plugin plugin_host relinked wide_program wide_plugin)
+if(EXISTS "${PROJECT_BINARY_DIR}/outside/conda")
+  add_test(NAME "conda-forge's Python works under the preload" COMMAND library_tests "[conda]")
+endif()
 
-set(standard_names
-  "[sdcz]gemm_|cblas_[sdcz]gemm|fftwf?_(plan_.*dft.*|execute(_dft)?)|.?fftwf?_destroy_plan_*")
+set(blas_names "(scipy_)?(cblas_)?i?[sdcz][a-z0-9]+(_sub|_batch|_batch_strided)?(_|_?64_?)?|RowMajorStrg|CBLAS_CallFromC")
+set(standard_names "${blas_names}|fftwf?_(plan_.*dft.*|execute(_dft)?)|.?fftwf?_destroy_plan_*")
 add_test(NAME "The library exports only its own names"
   COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:updraft>"
     "-DALLOWED=${standard_names}|updraft_version" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")

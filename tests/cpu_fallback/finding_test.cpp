@@ -38,7 +38,7 @@ TEST_CASE("The CPU libraries are loaded for a program linked to Updraft alone") 
 
 TEST_CASE("A CBLAS that calls the Fortran names is offered and counted once") {
   check_program({"linked", "random_products"}, {0, 120},
-                {{"LD_PRELOAD", preloading(REFERENCE_BLAS)}});
+                {{"LD_PRELOAD", preloading(outside("netlib/libblas.so.3"))}});
 }
 
 TEST_CASE("A BLAS with 64-bit integers under the plain names is served by its own width") {
@@ -46,6 +46,32 @@ TEST_CASE("A BLAS with 64-bit integers under the plain names is served by its ow
   CHECK(run.status == 0);
   CHECK(run.routines.at("dgemm") == Calls{1, 2});
   CHECK((run.out + run.err).find("illegal value") != std::string::npos);
+}
+
+TEST_CASE("LAPACK with 64-bit integers keeps its pivots, also beside a 32-bit BLAS") {
+  require_success(run_preloaded({"wide_lapack_program"}));
+  const std::string wide = built("tests/libwide_lapack_plugin.so");
+  require_success(run_preloaded({"plugin_host", "two_calls", plugin, wide, plugin}));
+}
+
+TEST_CASE("A named CPU library that cannot be used is one line, and the program's own serves") {
+  const std::string path =
+      GENERATE(std::string("/missing/libblas.so"), built("libupdraft.so").string(),
+               std::string("libm.so.6"), std::string("libopenblas64.so.0"));
+  const Run run =
+      run_scenario("every_routine", {{"UPDRAFT_CPU_BLAS", path}, {"UPDRAFT_MODE", "cpu"}}, 1);
+  CHECK(run.err.find(path) != std::string::npos);
+}
+
+TEST_CASE("A named CPU library takes the calls, and one of unknown width is not read until told") {
+  Environment settings{{"LD_PRELOAD", ""}, {"UPDRAFT_CPU_BLAS", built("tests/libonly_gemm.so")}};
+  const Run untouched = run_preloaded({"relinked"}, settings);
+  CHECK(untouched.out == "dgemm_\n");
+  CHECK(untouched.routines.at("dgemm") == Calls{1, 1});
+  settings["UPDRAFT_BLAS_INTEGER_BITS"] = "32";
+  const Run told = run_preloaded({"relinked"}, settings);
+  require_success(told);
+  CHECK(told.routines.at("dgemm") == Calls{0, 2});
 }
 
 TEST_CASE("Plug-ins whose BLAS libraries differ in integer width each keep their own") {

@@ -1,5 +1,6 @@
 #include "dispatch/router.hpp"
 
+#include "tests/support/blas_case.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/imagined.hpp"
 
@@ -10,7 +11,7 @@ constexpr int cores = 16;
 
 std::optional<Allowance> offer(Router& router, Index m, Index n, Index k,
                                Precision precision = Precision::d) {
-  const Gemm gemm = imagined_gemm(precision, m, n, k);
+  const Product gemm = imagined_gemm(precision, m, n, k);
   return router.decide(gemm, cpu_seconds(gemm, cores));
 }
 
@@ -28,7 +29,7 @@ Router started() {
 
 TEST_CASE("The GPU starts once the calls so far would have repaid it") {
   Router router(cores);
-  const Gemm gemm = imagined_gemm(Precision::d, 2048, 2048, 2048);
+  const Product gemm = imagined_gemm(Precision::d, 2048, 2048, 2048);
   const double saving = cpu_seconds(gemm, cores) - gpu_seconds(gemm, {cores}, 1);
   int declined = 0;
   while (!offer(router, 2048, 2048, 2048)) ++declined;
@@ -44,6 +45,30 @@ TEST_CASE("Products with little work for their bytes stay on the CPU") {
   CHECK_FALSE(offer(router, 1000000, 8, 8));
   CHECK(offer(router, 8192, 8192, 256));
   CHECK(offer(router, 512, 512, 100000));
+}
+
+TEST_CASE("Every routine moves to the GPU when large, and stays when small or thin") {
+  Router router = started();
+  for (const Routine routine : routines_of(split_operations)) {
+    const auto moves = [&](Index m, Index n, Index k) {
+      const Call call = imagined(routine, m, n, k);
+      return router.decide(call, cpu_seconds(call, cores)).has_value();
+    };
+    CAPTURE(name_of(routine));
+    CHECK(moves(4096, 4096, 4096));
+    CHECK_FALSE(moves(128, 128, 128));
+    CHECK_FALSE(moves(8192, 4, 8192));
+  }
+}
+
+TEST_CASE("A batch moves to the GPU only if its products are large enough") {
+  Router router = started();
+  const auto moves = [&](Index n, std::size_t count) {
+    const std::vector<Product> products(count, imagined_gemm(Precision::d, n, n, n));
+    return router.decide(Batch{products}, cpu_seconds(Batch{products}, cores)).has_value();
+  };
+  CHECK(moves(1024, 20));
+  CHECK_FALSE(moves(100, 20000));
 }
 
 TEST_CASE("A transform's route follows FFTW's threads") {

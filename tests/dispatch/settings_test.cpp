@@ -28,12 +28,20 @@ TEST_CASE("Settings are read as people type them") {
   CHECK(with("UPDRAFT_GPU_MEMORY", "1.5 g").gpu_memory == 1536 * mebibyte);
   CHECK(with("UPDRAFT_GPU_MEMORY", "2GB").gpu_memory == 2'000'000'000);
   CHECK(with("UPDRAFT_GPU_MEMORY", "1048576").gpu_memory == mebibyte);
+  for (const char* on : {"on", "ON", "1", "True", "yes"})
+    CHECK(with("UPDRAFT_DEVICE_POINTERS", on).device_pointers);
+  for (const char* off : {"off", "0", "false", "No"})
+    CHECK_FALSE(with("UPDRAFT_DEVICE_POINTERS", off).device_pointers);
+  CHECK(with("UPDRAFT_CPU_BLAS", " /My Libs/libblas.so\r").cpu_blas == "/My Libs/libblas.so");
+  CHECK(with("UPDRAFT_BLAS_INTEGER_BITS", "64 ").blas_integer_bits == 64);
   CHECK(with("UPDRAFT_REPORT", "STDERR").report == "stderr");
   CHECK(with("UPDRAFT_REPORT", "My Runs/%p.json").report == "My Runs/%p.json");
 }
 
 TEST_CASE("A bad setting is named, and leaves the default") {
   CHECK(with("UPDRAFT_MODE", "fast", 1).mode == Mode::automatic);
+  CHECK_FALSE(with("UPDRAFT_DEVICE_POINTERS", "maybe", 1).device_pointers);
+  CHECK(with("UPDRAFT_BLAS_INTEGER_BITS", "8", 1).blas_integer_bits == 0);
   for (const char* gpus : {"-1", "a", "0,,1", "0-3", "1.5", "0,0,0,0,0,0,0,0,0", "99999999999"}) {
     CHECK(with("UPDRAFT_GPUS", gpus, 1).gpus.empty());
   }

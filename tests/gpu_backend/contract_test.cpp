@@ -5,7 +5,7 @@
 #include "multi_gpu/host_copy.hpp"
 #include "multi_gpu/pinned_buffer.hpp"
 #include "tests/support/backend_under_test.hpp"
-#include "tests/support/cases.hpp"
+#include "tests/support/blas_case.hpp"
 #include "tests/support/catch.hpp"
 
 namespace updraft::test {
@@ -41,7 +41,7 @@ struct Bench {
     held.address = next;
     next += round_up(held.span_bytes(), 256);
     pack(host, pointer_to(pinned.address()));
-    require_ok(device->upload(pointer_to(pinned.address()), held));
+    require_ok(device->copy(Queue::upload, host.packed_at(pinned.address()), held));
     await(Queue::upload);
     return held;
   }
@@ -52,7 +52,8 @@ struct Bench {
     REQUIRE(workspace_bytes < bytes / 2);
     require_ok(device->compute(op, next));
     await(Queue::compute);
-    require_ok(device->download(output(op), pointer_to(pinned.address())));
+    require_ok(
+        device->copy(Queue::download, operands(op).output, host.packed_at(pinned.address())));
     await(Queue::download);
     unpack(pointer_to(pinned.address()), host);
   }
@@ -75,12 +76,31 @@ TEST_CASE_METHOD(Bench, "A device describes itself", "[device]") {
 TEST_CASE_METHOD(Bench, "A device multiplies in every precision and transposition", "[device]") {
   Random random(20);
   for (int trial = 0; trial < 60; ++trial) {
-    const GemmCase problem = GemmCase::any(random, 40);
-    Gemm gemm = problem.op();
+    const BlasCase problem = BlasCase::any(random, {Operation::gemm, random.precision()}, 40);
+    Product gemm = std::get<Product>(problem.call());
+    const View output = gemm.c;
     for (View* view : {&gemm.a.stored, &gemm.b.stored, &gemm.c}) *view = upload(*view, true);
-    compute_into(gemm, problem.op().c);
+    compute_into(gemm, output);
     CAPTURE(trial);
     REQUIRE(problem.is_right());
+  }
+}
+
+TEST_CASE_METHOD(Bench, "A device multiplies and solves by any small triangle", "[device]") {
+  Random random(26);
+  const Address start = next;
+  for (const Routine routine : routines_of({Operation::trmm, Operation::trsm})) {
+    for (int trial = 0; trial < 16; ++trial, next = start) {
+      const BlasCase problem = trial == 0 ? BlasCase(random, routine, Device::triangular_order,
+                                                     Device::triangular_order, 0)
+                                          : BlasCase::any(random, routine, 50);
+      Triangular op = std::get<Triangular>(problem.call());
+      const View output = op.b;
+      for (View* view : {&op.a.stored, &op.b}) *view = upload(*view, true);
+      compute_into(op, output);
+      CAPTURE(name_of(routine), trial);
+      REQUIRE(problem.is_right());
+    }
   }
 }
 
@@ -100,10 +120,10 @@ TEST_CASE_METHOD(Bench, "A full queue runs in order", "[device]") {
   const View cell = View::matrix(next, Precision::d, 1, 1, 1);
   for (Index i = 0; i < Device::queue_depth; ++i) {
     values[i] = static_cast<double>(i);
-    require_ok(device->upload(&values[i], cell));
+    require_ok(device->copy(Queue::upload, cell.packed_at(address_of(&values[i])), cell));
   }
   await(Queue::upload, Device::queue_depth);
-  require_ok(device->download(cell, values));
+  require_ok(device->copy(Queue::download, cell, cell.packed_at(pinned.address())));
   await(Queue::download);
   CHECK(values[0] == Device::queue_depth - 1);
 }

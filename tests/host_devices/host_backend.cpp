@@ -22,21 +22,23 @@ void require(bool condition, const char* rule) {
   std::abort();
 }
 
-/// Calls `visit(offset in the view, offset when packed, bytes)` for each run of a transfer's view.
+/// Calls `visit(from, to, bytes)` for each run of a copy.
 template <class Visit>
-void for_each_column(const View& view, Visit visit) {
-  if (view.is_dense()) return visit(0, 0, view.bytes());
-  require(view.rank == 2 && view.axes[0].stride == 1, "a copy is dense or a matrix");
-  const Index size = element_bytes(view.precision);
-  for (Index j = 0; j < view.columns(); ++j) {
-    visit(j * view.ld() * size, j * view.rows() * size, view.rows() * size);
+void for_each_run(const View& from, const View& to, Visit visit) {
+  require(from.packed_at(0) == to.packed_at(0), "the sides of a copy have one shape");
+  if (from.is_dense() && to.is_dense()) {
+    return visit(pointer_to(from.address), pointer_to(to.address), to.bytes());
+  }
+  require(to.rank == 2 && to.axes[0].stride == 1 && from.axes[0].stride == 1,
+          "a copy is dense or of matrices");
+  for (Index j = 0; j < to.columns(); ++j) {
+    const View column = to.slice(1, {j, 1});
+    visit(pointer_to(from.slice(1, {j, 1}).address), pointer_to(column.address), column.bytes());
   }
 }
 
 void spoil(const View& view) {
-  for_each_column(view, [&](Index at, Index, Index bytes) {
-    std::memset(pointer_to(view.address + at), junk, bytes);
-  });
+  for_each_run(view, view, [](void*, void* run, Index bytes) { std::memset(run, junk, bytes); });
 }
 
 /// Like cuFFT, wants workspace for some transforms and not for others.
@@ -58,10 +60,20 @@ Status HostDevice::start_operation() {
   return broken_ ? injected : Status{};
 }
 
-void HostDevice::require_own(const View& view) const {
+bool HostDevice::is_own(const View& view) const {
   const Address start = address_of(memory_.data());
-  require(view.address >= start && view.address + view.span_bytes() <= start + memory_.size(),
-          "device addresses lie in the device's own memory");
+  return view.elements() == 0 ||
+         (view.address >= start && view.address + view.span_bytes() <= start + memory_.size());
+}
+
+void HostDevice::require_own(const View& view) const {
+  require(is_own(view), "device addresses lie in the device's own memory");
+}
+
+View HostDevice::reach(const View& view) const {
+  require(is_own(view) || backend_.locate(view).memory != Memory::pageable,
+          "a device never touches pageable memory");
+  return backend_.memory.reach(view);
 }
 
 void HostDevice::require_idle() const {
@@ -72,12 +84,12 @@ Status HostDevice::pin(void* memory, Index bytes) {
   ++pin_attempts;
   if (bytes > backend_.options.pinnable_bytes) return {Status::Code::out_of_memory, "pinning"};
   const Status status = start_operation();
-  if (status.ok()) backend_.add_pinned(address_of(memory), bytes);
+  if (status.ok()) backend_.memory.pin(address_of(memory), bytes);
   return status;
 }
 
 Status HostDevice::unpin(void* memory) {
-  backend_.remove_pinned(address_of(memory));
+  require(backend_.memory.unpin(address_of(memory)), "only pinned memory is unpinned");
   return {};
 }
 
@@ -112,35 +124,62 @@ Status HostDevice::enqueue(Queue queue, const View& target, std::function<void()
   return {};
 }
 
-Status HostDevice::copy(Queue queue, const View& to, const View& from) {
-  const bool up = queue == Queue::upload;
-  require_own(up ? to : from);
-  require(backend_.is_pinned(up ? from : to), "the host side of a copy is pinned");
-  (up ? bytes_up : bytes_down) += to.bytes();
-  return enqueue(queue, to, [=] {
-    for_each_column(up ? to : from, [&](Index at, Index packed, Index bytes) {
-      std::memcpy(pointer_to(to.address + (up ? at : packed)),
-                  pointer_to(from.address + (up ? packed : at)), bytes);
+Status HostDevice::acquire(const View& operand, const Location& location) {
+  require_idle();
+  require(location.is_on_gpu() && backend_.locate(operand).memory == location.memory,
+          "only operands on a GPU are acquired");
+  return start_operation();
+}
+
+Status HostDevice::copy(Queue queue, const View& from, const View& to) {
+  require(is_own(queue == Queue::upload ? to : from) || backend_.locate(from).is_on_gpu(),
+          "a copy goes its queue's way");
+  (queue == Queue::upload ? bytes_up : bytes_down) += to.bytes();
+  return enqueue(queue, reach(to), [from = reach(from), to = reach(to)] {
+    for_each_run(from, to, [](void* source, void* target, Index bytes) {
+      std::memcpy(target, source, bytes);
     });
   });
 }
 
-Status HostDevice::upload(const void* pinned, const View& to) {
-  return copy(Queue::upload, to, to.packed_at(address_of(pinned)));
+Status HostDevice::deliver(const Blend& blend) {
+  require_own(blend.from.stored);
+  require(backend_.locate(blend.to).is_on_gpu(), "deliveries go to a GPU's memory");
+  bytes_down += blend.to.bytes();
+  const Blend reached{blend.from, blend.beta, reach(blend.to), blend.part};
+  return enqueue(Queue::download, reached.to, [=] { run_on_host(reached); });
 }
 
-Status HostDevice::download(const View& from, void* pinned) {
-  return copy(Queue::download, from.packed_at(address_of(pinned)), from);
+Status HostDevice::drain() {
+  for (auto& pending : queues_) {
+    for (; !pending.empty() && !dead_; pending.pop_front()) run(pending.front());
+  }
+  return dead_ ? injected : Status{};
+}
+
+void HostDevice::run(const Pending& operation) {
+  if (!operation.fails) return operation.work();
+  broken_ = dead_ = true;
+  spoil(operation.target);
 }
 
 Status HostDevice::compute(const Op& op, Address workspace) {
-  for (const View& view : {inputs(op)[0], inputs(op)[1], output(op)}) require_own(view);
+  const Operands used = operands(op);
+  for (const View& view : {used.inputs[0], used.inputs[1], used.output}) require_own(view);
+  if (const auto* product = std::get_if<Product>(&op)) {
+    require(!product->a.is_symmetric() && !product->b.is_symmetric() &&
+                product->written.half == Half::both && !product->adds_transpose,
+            "a product has no triangles");
+  }
+  if (const auto* triangular = std::get_if<Triangular>(&op)) {
+    require(triangular->order() <= triangular_order, "a triangular op is small");
+  }
   if (const auto* fft = std::get_if<Fft>(&op)) {
     require(fft->in == fft->out && fft->in.is_dense(), "an FFT is dense and in place");
   }
   std::optional<View> scratch;
-  if (workspace_for(op) > 0) require_own(*(scratch = output(op).packed_at(workspace)));
-  return enqueue(Queue::compute, output(op), [=] {
+  if (workspace_for(op) > 0) require_own(*(scratch = used.output.packed_at(workspace)));
+  return enqueue(Queue::compute, used.output, [=] {
     if (scratch) spoil(*scratch);
     std::visit([](const auto& call) { run_on_host(call); }, op);
   });
@@ -150,12 +189,8 @@ Status HostDevice::count_finished(Queue queue, Index& count) {
   require(!broken_, "a failed device is not used again");
   auto& pending = queues_[static_cast<int>(queue)];
   for (; !pending.empty() && pending.front().polls_left-- == 0; pending.pop_front(), ++count) {
-    broken_ = pending.front().fails;
-    if (broken_) {
-      spoil(pending.front().target);
-      return injected;
-    }
-    pending.front().work();
+    run(pending.front());
+    if (dead_) return injected;
   }
   return {};
 }
@@ -171,24 +206,6 @@ Status HostBackend::open(int ordinal, Device*& device) {
   std::seed_seq mixer{options.fail_at, std::ssize(devices)};
   device = &devices.emplace_back(*this, std::minstd_rand(mixer)());
   return {};
-}
-
-void HostBackend::add_pinned(Address start, Index bytes) {
-  const std::scoped_lock lock(pinned_mutex_);
-  pinned_[start] = bytes;
-}
-
-void HostBackend::remove_pinned(Address start) {
-  const std::scoped_lock lock(pinned_mutex_);
-  require(pinned_.erase(start) == 1, "only pinned memory is unpinned");
-}
-
-bool HostBackend::is_pinned(const View& view) {
-  const std::scoped_lock lock(pinned_mutex_);
-  return std::ranges::any_of(pinned_, [&](const auto& region) {
-    return view.address >= region.first &&
-           view.address + view.bytes() <= region.first + region.second;
-  });
 }
 
 }  // namespace updraft::test

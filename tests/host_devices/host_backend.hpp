@@ -6,12 +6,10 @@
 #include <atomic>
 #include <deque>
 #include <functional>
-#include <map>
-#include <mutex>
 #include <random>
 #include <vector>
 
-#include "core/device.hpp"
+#include "tests/host_devices/host_allocator.hpp"
 
 namespace updraft::test {
 
@@ -35,8 +33,10 @@ class HostDevice final : public Device {
   Status unpin(void* memory) override;
   Status reserve(Index bytes, Address& base) override;
   Status prepare(const Op& op, Index& workspace_bytes) override;
-  Status upload(const void* pinned, const View& to) override;
-  Status download(const View& from, void* pinned) override;
+  Status acquire(const View& operand, const Location& location) override;
+  Status copy(Queue queue, const View& from, const View& to) override;
+  Status deliver(const Blend& blend) override;
+  Status drain() override;
   Status compute(const Op& op, Address workspace) override;
   Status count_finished(Queue queue, Index& count) override;
 
@@ -55,7 +55,9 @@ class HostDevice final : public Device {
 
   Status start_operation();
   Status enqueue(Queue queue, const View& target, std::function<void()> work);
-  Status copy(Queue queue, const View& to, const View& from);
+  void run(const Pending& operation);
+  View reach(const View& view) const;
+  bool is_own(const View& view) const;
   void require_own(const View& view) const;
   void require_idle() const;
 
@@ -64,6 +66,7 @@ class HostDevice final : public Device {
   std::vector<std::byte> memory_;
   std::array<std::deque<Pending>, 3> queues_;
   bool broken_ = false;
+  bool dead_ = false;  // Queued work has failed, which a real GPU does not survive.
 };
 
 class HostBackend final : public Backend {
@@ -72,21 +75,15 @@ class HostBackend final : public Backend {
 
   Status count_devices(int& count) override;
   Status open(int ordinal, Device*& device) override;
+  Location locate(const View& operand) override { return memory.locate(operand); }
 
   /// Counts an operation, and says whether it is the one to fail.
   bool next_operation_fails() { return ++operations == options.fail_at; }
 
-  void add_pinned(Address start, Index bytes);
-  void remove_pinned(Address start);
-  bool is_pinned(const View& view);
-
   const HostOptions options;
   std::atomic<Index> operations = 0;
   std::deque<HostDevice> devices;
-
- private:
-  std::mutex pinned_mutex_;
-  std::map<Address, Index> pinned_;
+  HostAllocator memory;
 };
 
 }  // namespace updraft::test

@@ -20,7 +20,7 @@ T element(const Factor& factor, Index row, Index column) {
 
 /// Takes A a cache-sized block at a time, so that whole programs can run on host devices.
 template <class T>
-void multiply(const Gemm& gemm) {
+void multiply(const Product& gemm) {
   constexpr Index block = 128;
   const auto column = [&](Index j) { return pointer_to<T>(gemm.c.address) + j * gemm.c.ld(); };
   for (Index j = 0; j < gemm.n(); ++j) {
@@ -43,6 +43,44 @@ void multiply(const Gemm& gemm) {
           for (Index i = 0; i < rows; ++i) sum[i] += a[i + p * rows] * weight;
         }
       }
+    }
+  }
+}
+
+template <class T>
+void apply_triangle(const Triangular& op) {
+  const auto weight = [&](Index entry, Index input) {
+    if (entry == input && op.unit) return T{1};
+    return op.side == Side::left ? element<T>(op.a, entry, input) : element<T>(op.a, input, entry);
+  };
+  const T alpha = narrow<T>(op.alpha);
+  for (Index vector = 0; vector < op.vectors(); ++vector) {
+    const View b = op.panel({vector, 1}).b;
+    const auto entry = [&](Index i) -> T& {
+      return pointer_to<T>(b.address)[i * b.axes[op.axis()].stride];
+    };
+    for (Index turn = 0; turn < op.order(); ++turn) {
+      const Index i = op.ascends() ? turn : op.order() - 1 - turn;
+      const Range inputs = op.inputs_of({i, 1});
+      T sum{};
+      for (Index j = inputs.begin; j < inputs.end(); ++j) sum += weight(i, j) * entry(j);
+      entry(i) = op.solves ? (alpha * entry(i) - sum) / weight(i, i)
+                           : alpha * (weight(i, i) * entry(i) + sum);
+    }
+  }
+}
+
+template <class T>
+void add_part(const Blend& blend) {
+  for (Index j = 0; j < blend.to.columns(); ++j) {
+    const Range rows = blend.part.rows_in({j, 1}, blend.to.rows());
+    for (Index i = rows.begin; i < rows.end(); ++i) {
+      T& target = pointer_to<T>(blend.to.address)[i + j * blend.to.ld()];
+      const bool is_real = blend.part.hermitian && i - j == blend.part.diagonal;
+      T value = element<T>(blend.from, i, j);
+      if (blend.beta != 0.0)
+        value += narrow<T>(blend.beta) * (is_real ? std::real(target) : target);
+      target = is_real ? std::real(value) : value;
     }
   }
 }
@@ -119,8 +157,16 @@ void transform(const Fft& fft) {
 
 }  // namespace
 
-void run_on_host(const Gemm& gemm) {
-  with_element_type(gemm.c.precision, [&]<class T>(T) { multiply<T>(gemm); });
+void run_on_host(const Product& product) {
+  with_element_type(product.c.precision, [&]<class T>(T) { multiply<T>(product); });
+}
+
+void run_on_host(const Triangular& op) {
+  with_element_type(op.b.precision, [&]<class T>(T) { apply_triangle<T>(op); });
+}
+
+void run_on_host(const Blend& blend) {
+  with_element_type(blend.to.precision, [&]<class T>(T) { add_part<T>(blend); });
 }
 
 void run_on_host(const Fft& fft) {

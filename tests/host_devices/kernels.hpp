@@ -6,7 +6,9 @@
 
 namespace updraft::test {
 
-void run_on_host(const Gemm& gemm);
+void run_on_host(const Product& product);
+void run_on_host(const Triangular& op);
+void run_on_host(const Blend& blend);
 void run_on_host(const Fft& fft);
 
 }  // namespace updraft::test

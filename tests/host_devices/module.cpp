@@ -5,8 +5,9 @@
 #include "tests/host_devices/host_backend.hpp"
 
 namespace updraft {
+namespace {
 
-Backend* updraft_backend_1() {
+test::HostBackend& the_backend() {
   const auto number = [](const char* variable, int otherwise) {
     const char* text = std::getenv(variable);
     return text != nullptr ? std::atoi(text) : otherwise;
@@ -15,7 +16,13 @@ Backend* updraft_backend_1() {
       {.devices = number("UPDRAFT_TEST_DEVICES", 1),
        .fail_at = number("UPDRAFT_TEST_FAIL_AT", 0),
        .double_precision_rate = 1e9 * number("UPDRAFT_TEST_FP64_GFLOPS", 30000)});
-  return backend;
+  return *backend;
 }
+
+}  // namespace
+
+Backend* updraft_backend_2() { return &the_backend(); }
+
+test::Allocator* test::updraft_backend_allocator() { return &the_backend().memory; }
 
 }  // namespace updraft

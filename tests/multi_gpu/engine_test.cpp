@@ -1,61 +1,76 @@
 #include "multi_gpu/engine.hpp"
 
-#include "tests/host_devices/host_backend.hpp"
-#include "tests/host_devices/kernels.hpp"
 #include "tests/support/backend_under_test.hpp"
-#include "tests/support/cases.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/support/blas_case.hpp"
+#include "tests/support/engines.hpp"
 
 namespace updraft::test {
-namespace {
 
-EngineOptions on(Backend& backend, std::vector<int> ordinals = {}, Index memory_limit = unlimited) {
-  const auto load = [&backend](Backend*& loaded) {
-    loaded = &backend;
-    return Status{};
-  };
-  return {load, std::move(ordinals), memory_limit, {}, 4};
-}
-
-void require_finished(const Outcome& outcome) {
-  CAPTURE(outcome.status.action, outcome.status.reason);
-  REQUIRE(outcome.finished);
-  REQUIRE(outcome.status.ok());
-}
-
-/// Calls `attempt(engine)` with each device operation failing in turn. It returns the outcome.
-template <class Attempt>
-void fail_every_operation(int devices, Index memory_limit, Attempt attempt) {
-  int partial_writes = 0;
-  for (Index fail_at = 1;; ++fail_at) {
-    HostBackend backend({.devices = devices, .fail_at = fail_at});
-    Engine engine(on(backend, {}, memory_limit));
-    CAPTURE(devices, fail_at);
-    const Outcome outcome = attempt(engine);
-    if (backend.operations < fail_at) {
-      require_finished(outcome);
-      break;
-    }
-    REQUIRE_FALSE(outcome.finished);
-    REQUIRE(outcome.status.code == Status::Code::failed);
-    partial_writes += engine.wrote_output() ? 1 : 0;
-  }
-  CHECK(partial_writes > 0);
-}
-
-}  // namespace
-
-TEST_CASE("Products are exact on any number of devices, in or out of memory", "[device]") {
+TEST_CASE("Every routine is exact on any number of devices, in or out of memory", "[device]") {
   const int devices = GENERATE(1, 2, 3, 8);
   const Index memory_limit = GENERATE(24 * kibibyte, unlimited);
   Engine engine(on(backend_under_test(), std::vector<int>(devices, 0), memory_limit));
-  Random random(devices);
-  for (int trial = 0; trial < 20; ++trial) {
-    const GemmCase problem = GemmCase::any(random, 70);
-    CAPTURE(devices, memory_limit, trial);
-    require_finished(engine.run(problem.op()));
-    REQUIRE(problem.is_right());
+  Random random(devices + memory_limit % 1000);
+  for (const Routine routine : routines_of(split_operations)) {
+    for (int trial = 0; trial < 5; ++trial) {
+      const BlasCase problem = BlasCase::any(random, routine, 70);
+      CAPTURE(devices, memory_limit, name_of(routine), trial);
+      require_finished(engine.run(problem.call()));
+      REQUIRE(problem.is_right());
+    }
   }
+}
+
+TEST_CASE("Triangles with many strips, slabs, stages and panels are exact", "[device]") {
+  using enum Operation;
+  struct Shape {
+    Operation operation;
+    Index m, n, k;
+  };
+  Engine engine(on(backend_under_test(), {0}));
+  Random random(23);
+  for (const auto [operation, m, n, k] :
+       {Shape{herk, 0, 400, 3}, Shape{her2k, 0, 300, 4}, Shape{syr2k, 0, 7, 3000},
+        Shape{gemmt, 0, 300, 2}, Shape{hemm, 700, 2, 0}, Shape{symm, 2, 700, 0},
+        Shape{trsm, 600, 3, 0}, Shape{trsm, 3, 600, 0}, Shape{trmm, 600, 3, 0},
+        Shape{trmm, 3, 600, 0}}) {
+    for (int trial = 0; trial < 4; ++trial) {
+      const BlasCase problem(random, {operation, Precision::z}, m, n, k);
+      CAPTURE(name_of(problem.shape.routine), m, n, k, trial);
+      require_finished(engine.run(problem.call()));
+      REQUIRE(problem.is_right());
+    }
+  }
+}
+
+TEST_CASE("A batch of products is exact, and spreads over the devices", "[device]") {
+  const Index memory_limit = GENERATE(24 * kibibyte, unlimited);
+  Engine engine(on(backend_under_test(), {0, 0, 0}, memory_limit));
+  Random random(24);
+  std::deque<BlasCase> problems;
+  std::vector<Product> products;
+  while (products.size() < 100) {
+    problems.push_back(BlasCase::any(random, {Operation::gemm, Precision::c}, 40));
+    products.push_back(std::get<Product>(problems.back().call()));
+  }
+  require_finished(engine.run(Batch{products}));
+  CHECK(std::ranges::all_of(problems, &BlasCase::is_right));
+  for (const DeviceUsage& device : engine.usage().devices) CHECK(device.tasks > 10);
+}
+
+TEST_CASE("A solve with a diagonal entry that has no safe reciprocal is declined untouched") {
+  HostBackend backend({});
+  Engine engine(on(backend));
+  Random random(25);
+  BlasCase problem(random, {Operation::trsm, Precision::d}, 9, 9, 0);
+  problem.shape.unit = false;
+  for (Index i = 0; i < 9; ++i) problem.a.set(i + i * problem.shape.a.ld, 1);
+  problem.a.set(8 + 8 * problem.shape.a.ld, GENERATE(0.0, 1e-310, 1e308, std::nan("")));
+  problem.expected = problem.output;
+  problem.move_to(backend.memory, {GENERATE(Memory::pageable, Memory::managed)});
+  const Outcome outcome = engine.run(problem.call());
+  CHECK((!outcome.finished && outcome.status.ok()));
+  CHECK(problem.is_right());
 }
 
 TEST_CASE("Products with many panels, slabs and chunks are exact", "[device]") {
@@ -65,9 +80,9 @@ TEST_CASE("Products with many panels, slabs and chunks are exact", "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(m);
   for (const Precision precision : {Precision::s, Precision::d, Precision::z}) {
-    const GemmCase problem(random, precision, m, n, k);
+    const BlasCase problem(random, precision, m, n, k);
     CAPTURE(m, n, k, element_bytes(precision));
-    require_finished(engine.run(problem.op()));
+    require_finished(engine.run(problem.call()));
     REQUIRE(problem.is_right());
   }
 }
@@ -98,9 +113,9 @@ TEST_CASE("The memory limit is kept, and usage is what the devices saw") {
   HostBackend backend({.devices = 3});
   Engine engine(on(backend, {}, 40 * kibibyte));
   Random random(7);
-  const GemmCase product(random, Precision::d, 150, 130, 90);
+  const BlasCase product(random, Precision::d, 150, 130, 90);
   FftCase transforms(random, Precision::z, 1, {96, 200}, false);
-  require_finished(engine.run(product.op()));
+  require_finished(engine.run(product.call()));
   require_finished(engine.run(transforms.op()));
   REQUIRE(engine.usage().devices.size() == 3);
   for (int i = 0; i < 3; ++i) {
@@ -115,8 +130,8 @@ TEST_CASE("A call opens only the devices that it is allowed") {
   HostBackend backend({.devices = 8});
   Engine engine(on(backend));
   Random random(8);
-  const GemmCase problem(random, Precision::d, 40, 40, 40);
-  require_finished(engine.run(problem.op(), {.devices = 2}));
+  const BlasCase problem(random, Precision::d, 40, 40, 40);
+  require_finished(engine.run(problem.call(), {.devices = 2}));
   CHECK(problem.is_right());
   CHECK(backend.devices.size() == 2);
 }
@@ -125,8 +140,8 @@ TEST_CASE("A product shrinks to the memory that other users have left") {
   HostBackend backend({.capacity = 4 * mebibyte, .taken_by_others = 4 * mebibyte - 50 * kibibyte});
   Engine engine(on(backend));
   Random random(9);
-  const GemmCase problem(random, Precision::d, 120, 120, 120);
-  require_finished(engine.run(problem.op()));
+  const BlasCase problem(random, Precision::d, 120, 120, 120);
+  require_finished(engine.run(problem.call()));
   CHECK(problem.is_right());
 }
 
@@ -153,39 +168,11 @@ TEST_CASE("Memory that cannot be pinned declines the call, and is not asked for 
   HostBackend backend({.pinnable_bytes = mebibyte});
   Engine engine(on(backend));
   Random random(13);
-  const GemmCase problem(random, Precision::d, 120, 120, 120);
+  const BlasCase problem(random, Precision::d, 120, 120, 120);
   for (int call = 0; call < 3; ++call) {
-    CHECK(engine.run(problem.op()).status.code == Status::Code::unsupported);
+    CHECK(engine.run(problem.call()).status.code == Status::Code::unsupported);
   }
   CHECK(backend.devices[0].pin_attempts == 1);
-}
-
-TEST_CASE("After any failure, the unwritten parts complete a product with beta applied once") {
-  Random random(11);
-  GemmCase original(random, Precision::d, 50, 44, 30);
-  while (original.beta == 0.0) original = GemmCase(random, Precision::d, 50, 44, 30);
-  fail_every_operation(GENERATE(1, 3), 10 * kibibyte, [&](Engine& engine) {
-    const GemmCase problem = original;
-    const Outcome outcome = engine.run(problem.op());
-    if (!outcome.finished && engine.wrote_output()) {
-      engine.for_each_unwritten([&](const View& part) { run_on_host(problem.op().block(part)); });
-    } else if (!outcome.finished) {
-      run_on_host(problem.op());
-    }
-    REQUIRE(problem.is_right());
-    return outcome;
-  });
-}
-
-TEST_CASE("After any failure, the input of a transform is intact") {
-  Random random(12);
-  const FftCase original(random, Precision::z, 1, {60, 14}, GENERATE(false, true));
-  fail_every_operation(GENERATE(1, 3), 4 * kibibyte, [&](Engine& engine) {
-    FftCase problem = original;
-    const Outcome outcome = engine.run(problem.op());
-    REQUIRE((outcome.finished ? problem.is_right() : problem.input_is_intact()));
-    return outcome;
-  });
 }
 
 }  // namespace updraft::test

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tests/support/cases.hpp"
+#include "tests/support/blas_case.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/imagined.hpp"
 
@@ -11,8 +11,13 @@ namespace {
 
 constexpr Index gibibyte = 1024 * mebibyte;
 
+const Overloaded flops_of_step{[](const Blend&) { return 0.0; },
+                               [](const auto& op) { return flops(op); }};
+
 /// The tasks write the whole output once, the steps do all the work once, and everything fits.
-void check_schedule(const Op& op, const std::vector<Index>& capacities) {
+void check_schedule(const Call& op, const std::vector<Index>& capacities) {
+  View output;
+  for_each_operands(op, [&](const Operands& operands) { output = operands.output; });
   const auto schedule = split(op, capacities);
   REQUIRE(schedule);
   REQUIRE(schedule->size() == capacities.size());
@@ -22,18 +27,18 @@ void check_schedule(const Op& op, const std::vector<Index>& capacities) {
   for (std::size_t device = 0; device < capacities.size(); ++device) {
     const Program& program = (*schedule)[device];
     REQUIRE(program.device_bytes() <= capacities[device]);
-    for (const Step& step : program.steps()) work += flops(step.op);
+    for (const Step& step : program.steps()) work += std::visit(flops_of_step, step.op);
     for (const Transfer& download : program.downloads()) {
       const auto clashes = [&](const View& other) { return overlap(other, download.host); };
       REQUIRE(std::ranges::none_of(written, clashes));
-      REQUIRE(download.host.address >= output(op).address);
+      REQUIRE(download.host.address >= output.address);
       REQUIRE(download.host.address + download.host.span_bytes() <=
-              output(op).address + output(op).span_bytes());
+              output.address + output.span_bytes());
       written.push_back(download.host);
       bytes += download.host.bytes();
     }
   }
-  REQUIRE(bytes == output(op).bytes());
+  REQUIRE(bytes == output.bytes());
   REQUIRE(std::abs(work / flops(op) - 1) < 1e-9);
 }
 
@@ -52,6 +57,35 @@ TEST_CASE("Any product splits into an exact cover within each device's memory") 
   }
 }
 
+TEST_CASE("Any symmetric or triangular multiplication or solve splits into an exact cover") {
+  Random random(27);
+  for (const Routine routine : routines_of({Operation::symm, Operation::trmm, Operation::trsm})) {
+    for (int trial = 0; trial < 6; ++trial) {
+      const Index m = random.between(1, random.pick<Index>({10, 3000, 20000}));
+      const Index n = random.between(1, random.pick<Index>({10, 3000, 20000}));
+      const std::vector<Index> capacities(random.between(1, 8),
+                                          random.pick<Index>({400, 80000}) * mebibyte);
+      CAPTURE(name_of(routine), trial);
+      check_schedule(imagined(routine, m, n, 0), capacities);
+    }
+  }
+}
+
+TEST_CASE("A triangle that fits crosses the link once, and little of the other half with it") {
+  using enum Operation;
+  constexpr Index n = 8192;
+  for (const auto& [operation, halves_up, halves_down] :
+       {std::tuple(syrk, 2, 1), {syr2k, 4, 1}, {symm, 3, 2}, {trmm, 3, 2}, {trsm, 3, 2}}) {
+    const Program program =
+        split(imagined({operation, Precision::d}, n, n, n), std::array{80 * gibibyte})
+            .value()
+            .front();
+    constexpr Index half = n * n * 4;
+    CHECK(program.bytes_up() <= halves_up * half + half / 8);
+    CHECK(program.bytes_down() <= halves_down * half + half / 8);
+  }
+}
+
 TEST_CASE("Any batch of transforms splits into an exact cover") {
   Random random(5);
   for (int trial = 0; trial < 100; ++trial) {
@@ -67,19 +101,23 @@ TEST_CASE("Any batch of transforms splits into an exact cover") {
 TEST_CASE("A 512 GB product has a schedule") {
   check_schedule(imagined_gemm(Precision::d, 146000, 146000, 146000),
                  std::vector<Index>(8, 16 * gibibyte));
+  for (const Operation operation : split_operations) {
+    const Call call = imagined({operation, Precision::z}, 100000, 100000, 100000);
+    CHECK(split(call, std::vector<Index>(8, 16 * gibibyte)));
+  }
 }
 
 TEST_CASE("A product that fits sends A and B once, and never C") {
   const Index k = GENERATE(256, 8192, 200000);
-  const Gemm gemm = imagined_gemm(Precision::d, 8192, 4096, k, 1);
+  const Product gemm = imagined_gemm(Precision::d, 8192, 4096, k, 1);
   const auto schedule = split(gemm, std::array{80 * gibibyte});
   REQUIRE(schedule);
   CHECK(schedule->front().bytes_up() == gemm.a.stored.bytes() + gemm.b.stored.bytes());
 }
 
 TEST_CASE("Uploads, steps and downloads of a large call can overlap") {
-  const Op op =
-      GENERATE(Op(imagined_gemm(Precision::d, 8192, 8192, 8192)), Op(imagined_fft(4096, 4096)));
+  const Call op =
+      GENERATE(Call(imagined_gemm(Precision::d, 8192, 8192, 8192)), Call(imagined_fft(4096, 4096)));
   const Program program = split(op, std::array{80 * gibibyte}).value().front();
   CHECK(program.steps().front().after.uploads * 4 <= std::ssize(program.uploads()));
   CHECK(program.downloads().front().after.steps * 4 <= std::ssize(program.steps()));

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "tests/programs/blas_caller.hpp"
 #include "tests/programs/scenario.hpp"
 
 // As C callers declare them, without the hidden lengths of the flags.
@@ -21,56 +22,9 @@ namespace {
 std::vector<std::pair<std::string, int>> errors_reported;
 bool errors_throw = false;
 
-template <class T>
-auto routines() {
-  if constexpr (std::is_same_v<T, float>) return std::pair(&sgemm_, &cblas_sgemm);
-  if constexpr (std::is_same_v<T, double>) return std::pair(&dgemm_, &cblas_dgemm);
-  if constexpr (std::is_same_v<T, std::complex<float>>) return std::pair(&cgemm_, &cblas_cgemm);
-  if constexpr (std::is_same_v<T, std::complex<double>>) return std::pair(&zgemm_, &cblas_zgemm);
+FortranGemm* gemm_of(Precision precision) {
+  return std::array{sgemm_, dgemm_, cgemm_, zgemm_}[static_cast<int>(precision)];
 }
-
-template <class T>
-auto cblas_scalar(const T& value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return value;
-  } else {
-    return &value;
-  }
-}
-
-template <class T>
-void multiply_as(GemmCase& p, Spelling spelling) {
-  const auto [fortran, cblas] = routines<T>();
-  const auto narrowed = [](auto... sizes) { return std::array{static_cast<int>(sizes)...}; };
-  const auto [m, n, k, lda, ldb, ldc] = narrowed(p.m, p.n, p.k, p.lda, p.ldb, p.ldc);
-  const T alpha = narrow<T>(p.alpha);
-  const T beta = narrow<T>(p.beta);
-  const auto* a = static_cast<const T*>(p.a.data());
-  const auto* b = static_cast<const T*>(p.b.data());
-  auto* c = static_cast<T*>(p.c.data());
-  // For real matrices, a conjugate transpose is one more way to spell a transpose.
-  const auto flag = [&](Transpose transpose) {
-    return transpose == Transpose::plain && !is_complex(p.precision) && p.k % 2 == 0
-               ? 2
-               : static_cast<int>(transpose);
-  };
-  const int ta = flag(p.transpose_a);
-  const int tb = flag(p.transpose_b);
-  const std::array codes{CblasNoTrans, CblasTrans, CblasConjTrans};
-  if (spelling == Spelling::fortran) {
-    fortran(std::array{"n", "t", "c"}[ta], std::array{"No", "Transpose", "Conjugate"}[tb], &m, &n,
-            &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
-  } else if (spelling == Spelling::cblas_column_major) {
-    cblas(CblasColMajor, codes[ta], codes[tb], m, n, k, cblas_scalar(alpha), a, lda, b, ldb,
-          cblas_scalar(beta), c, ldc);
-  } else {
-    cblas(CblasRowMajor, codes[tb], codes[ta], n, m, k, cblas_scalar(alpha), b, ldb, a, lda,
-          cblas_scalar(beta), c, ldc);
-  }
-}
-
-constexpr std::array spellings{Spelling::fortran, Spelling::cblas_column_major,
-                               Spelling::cblas_row_major};
 
 template <class T>
 bool all_equal(const std::vector<T>& values, T value) {
@@ -97,8 +51,9 @@ void add_product_of_ones(int m, int n, int k) {
 const Scenario random_products("random_products", [] {
   Random random(30);
   for (int trial = 0; trial < 120; ++trial) {
-    GemmCase problem = GemmCase::any(random, 60);
-    multiply(problem, spellings[trial % 3]);
+    const Interface interface = interfaces[trial % 3];
+    const Routine routine{Operation::gemm, random.precision()};
+    compute(BlasCase::any(random, routine, 60, interface == Interface::cblas_row_major), interface);
   }
 });
 
@@ -107,9 +62,13 @@ const Scenario products_with_beta("products_with_beta", [] {
   Random random(31);
   const int first = std::getenv("SKIP_FORTRAN") != nullptr ? 1 : 0;
   for (int done = 0; done < 2;) {
-    GemmCase problem(random, Precision::z, 41, 37, 9);
-    if (problem.beta == 0.0 || problem.transpose_a == problem.transpose_b) continue;
-    multiply(problem, spellings[(first + done++) % 3]);
+    const Interface interface = interfaces[first + done];
+    const BlasCase problem(random, {Operation::gemm, Precision::z}, 41, 37, 9,
+                           interface == Interface::cblas_row_major);
+    if (problem.shape.beta == 0.0 || problem.shape.transpose_a == problem.shape.transpose_b)
+      continue;
+    compute(problem, interface);
+    ++done;
   }
 });
 
@@ -204,7 +163,7 @@ const Scenario last_column_ends_a_page("last_column_ends_a_page", [] {
 // The identity times a matrix that needs every bit of its precision.
 const Scenario full_precision("full_precision", [] {
   for (const Precision precision : {Precision::s, Precision::d, Precision::c, Precision::z}) {
-    with_element_type(precision, []<class T>(T) {
+    with_element_type(precision, [&]<class T>(T) {
       const int n = 512;
       const T one = 1;
       const T zero = 0;
@@ -213,8 +172,8 @@ const Scenario full_precision("full_precision", [] {
       std::vector<T> c = identity;
       const std::vector<T> b(identity.size(), value);
       for (int i = 0; i < n; ++i) identity[i + i * n] = 1;
-      routines<T>().first("N", "N", &n, &n, &n, &one, identity.data(), &n, b.data(), &n, &zero,
-                          c.data(), &n);
+      gemm_of(precision)("N", "N", &n, &n, &n, &one, identity.data(), &n, b.data(), &n, &zero,
+                         c.data(), &n);
       expect(all_equal(c, value), "no bit is lost");
     });
   }
@@ -246,11 +205,6 @@ const Scenario more_than_2_31_elements("more_than_2_31_elements", [] {
 });
 
 }  // namespace
-
-void multiply(GemmCase& problem, Spelling spelling) {
-  with_element_type(problem.precision, [&]<class T>(T) { multiply_as<T>(problem, spelling); });
-  expect(problem.is_right(), "the product is exact, and nothing else is written");
-}
 
 extern "C" [[gnu::visibility("default")]] void xerbla_(const char* name, const int* argument) {
   if (errors_throw) throw std::invalid_argument("xerbla");

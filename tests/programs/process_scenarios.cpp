@@ -11,6 +11,7 @@
 #include <fstream>
 #include <thread>
 
+#include "tests/programs/blas_caller.hpp"
 #include "tests/programs/scenario.hpp"
 
 namespace updraft::test {
@@ -31,10 +32,9 @@ void call_in_child(unsigned seed) {
 std::jthread multiply_until_stopped(std::atomic<int>& calls) {
   return std::jthread([&calls](const std::stop_token& stop) {
     Random random(3);
-    for (const GemmCase original(random, Precision::s, 30, 30, 30); !stop.stop_requested();
+    for (const BlasCase original(random, Precision::s, 30, 30, 30); !stop.stop_requested();
          ++calls) {
-      GemmCase problem = original;
-      multiply(problem, Spelling::fortran);
+      compute(BlasCase(original), Interface::fortran);
     }
   });
 }

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "tests/programs/blas_caller.hpp"
+
 namespace updraft::test {
 namespace {
 
@@ -27,8 +29,7 @@ void expect(bool condition, const char* what) {
 
 void multiply_and_transform(unsigned seed) {
   Random random(seed);
-  GemmCase product(random, Precision::d, 40, 30, 20);
-  multiply(product, Spelling::cblas_column_major);
+  compute({random, Precision::d, 40, 30, 20}, Interface::cblas_column_major);
   FftCase transforms(random, Precision::z, 1, {64, 5}, true);
   transform(transforms);
 }

@@ -21,9 +21,6 @@ void expect(bool condition, const char* what);
 /// Two small calls of the kinds that Updraft offloads, with their answers checked.
 void multiply_and_transform(unsigned seed);
 
-enum class Spelling { fortran, cblas_column_major, cblas_row_major };
-void multiply(GemmCase& problem, Spelling spelling);
-
 /// Runs the case through FFTW's guru interface.
 void transform(FftCase& problem);
 

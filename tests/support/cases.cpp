@@ -9,31 +9,6 @@
 namespace updraft::test {
 namespace {
 
-/// Room after every array, to catch writes past its end.
-constexpr Index guard_elements = 8;
-
-Transpose any_transpose(Random& random, Precision precision) {
-  if (random.coin()) return Transpose::none;
-  return is_complex(precision) && random.coin() ? Transpose::conjugate : Transpose::plain;
-}
-
-/// Fills `stored` and `ld`, and returns the matrix as it is read, dense and column-major.
-std::vector<Scalar> random_matrix(Random& random, Precision precision, Index rows, Index columns,
-                                  Transpose transpose, Array& stored, Index& ld) {
-  const bool flipped = transpose != Transpose::none;
-  ld = (flipped ? columns : rows) + random.pick<Index>({0, 0, 1, 7});
-  stored = Array(precision, ld * (flipped ? rows : columns) + guard_elements);
-  std::vector<Scalar> read(rows * columns);
-  for (Index j = 0; j < columns; ++j) {
-    for (Index i = 0; i < rows; ++i) {
-      const Scalar value = random.value(precision);
-      stored.set(flipped ? j + i * ld : i + j * ld, value);
-      read[i + j * rows] = transpose == Transpose::conjugate ? std::conj(value) : value;
-    }
-  }
-  return read;
-}
-
 using Dimension = FftCase::Dimension;
 
 /// Sets one stride of every dimension, and returns the length of the array.
@@ -110,48 +85,6 @@ bool Array::matches(const Array& expected, double tolerance) const {
     if (!same_bits && !(std::abs(get(i) - expected.get(i)) <= tolerance)) return false;
   }
   return true;
-}
-
-GemmCase::GemmCase(Random& random, Precision precision, Index m, Index n, Index k)
-    : precision(precision),
-      m(m),
-      n(n),
-      k(k),
-      transpose_a(any_transpose(random, precision)),
-      transpose_b(any_transpose(random, precision)),
-      alpha(random.pick({Scalar(1), random.value(precision) + 0.5})),
-      beta(random.pick({Scalar(0), Scalar(1), random.value(precision) + 0.5})) {
-  const auto left = random_matrix(random, precision, m, k, transpose_a, a, lda);
-  const auto right = random_matrix(random, precision, k, n, transpose_b, b, ldb);
-  const auto old = random_matrix(random, precision, m, n, Transpose::none, c, ldc);
-  expected = c;
-  if (beta == 0.0) c = Array(precision, c.size());
-  for (Index j = 0; j < n; ++j) {
-    std::vector<Scalar> sums(m);
-    for (Index p = 0; p < k; ++p) {
-      for (Index i = 0; i < m; ++i) sums[i] += left[i + p * m] * right[p + j * k];
-    }
-    for (Index i = 0; i < m; ++i)
-      expected.set(i + j * ldc, alpha * sums[i] + beta * old[i + j * m]);
-  }
-}
-
-GemmCase GemmCase::any(Random& random, Index largest) {
-  const Precision precision = random.precision();
-  std::array<Index, 3> sizes{};
-  for (Index& size : sizes)
-    size = random.between(1, random.pick<Index>({3, largest, largest, largest}));
-  return {random, precision, sizes[0], sizes[1], sizes[2]};
-}
-
-Gemm GemmCase::op() const {
-  const auto factor = [&](const Array& array, Transpose transpose, Index rows, Index columns,
-                          Index ld) {
-    if (transpose != Transpose::none) std::swap(rows, columns);
-    return Factor{View::matrix(array.address(), precision, rows, columns, ld), transpose};
-  };
-  return {alpha, factor(a, transpose_a, m, k, lda), factor(b, transpose_b, k, n, ldb), beta,
-          View::matrix(c.address(), precision, m, n, ldc)};
 }
 
 FftCase::FftCase(Random& random, Precision precision, int rank, const std::vector<Index>& extents,

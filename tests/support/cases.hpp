@@ -33,6 +33,9 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// Room after every array, to catch writes past its end.
+constexpr Index guard_elements = 8;
+
 /// Elements of any precision, at first all NaN.
 class Array {
  public:
@@ -40,6 +43,7 @@ class Array {
   Array(Precision precision, Index size);
 
   Index size() const { return std::ssize(bytes_) / element_bytes(precision_); }
+  Index bytes() const { return std::ssize(bytes_); }
   void* data() { return bytes_.data(); }
   Address address() const { return address_of(bytes_.data()); }
   Scalar get(Index index) const;
@@ -52,23 +56,6 @@ class Array {
  private:
   Precision precision_ = Precision::d;
   std::vector<std::byte> bytes_;
-};
-
-/// A column-major product with random flags, scalars and padding.
-struct GemmCase {
-  GemmCase(Random& random, Precision precision, Index m, Index n, Index k);
-  /// Sizes up to `largest`, often thin.
-  static GemmCase any(Random& random, Index largest);
-
-  Gemm op() const;
-  bool is_right() const { return c.matches(expected); }
-
-  Precision precision;
-  Index m, n, k;
-  Transpose transpose_a, transpose_b;
-  Index lda = 0, ldb = 0, ldc = 0;
-  Scalar alpha, beta;
-  Array a, b, c, expected;
 };
 
 /// A batch of transforms with random direction and layouts.

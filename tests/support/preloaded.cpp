@@ -18,12 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string contents(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
 std::vector<std::string> variables(Environment settings) {
   settings.insert({{"LD_PRELOAD", built("libupdraft.so")},
                    {"UPDRAFT_MODE", "gpu"},
@@ -59,6 +53,19 @@ void read_report(const std::string& text, Run& run) {
 
 }  // namespace
 
+std::string contents(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+std::string outside(const std::string& name) {
+  const fs::path path = built("outside") / name;
+  INFO("scripts/fetch-outside provides " << path);
+  REQUIRE(exists(path));
+  return path;
+}
+
 std::ostream& operator<<(std::ostream& stream, const Calls& calls) {
   return stream << calls.cpu << " on the CPU and " << calls.gpu << " on the GPU";
 }
@@ -71,11 +78,13 @@ Calls Run::total() const {
 
 Index Run::error_lines() const { return std::ranges::count(err, '\n'); }
 
-Run run_preloaded(const std::vector<std::string>& command, const Environment& settings) {
+Run run_preloaded(const std::vector<std::string>& command, const Environment& settings,
+                  const std::string& input) {
   std::string pattern = fs::temp_directory_path() / "updraft-test-XXXXXX";
   REQUIRE(mkdtemp(pattern.data()) != nullptr);
   const fs::path scratch = pattern;
   fs::create_directory(scratch / "work");
+  std::ofstream(scratch / "in") << input;
   auto arguments = command;
   arguments[0] = built("tests") / command[0];
   auto environment = variables(settings);
@@ -83,6 +92,7 @@ Run run_preloaded(const std::vector<std::string>& command, const Environment& se
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, (scratch / "work").c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "../in", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "../out", O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "../err", O_WRONLY | O_CREAT, 0600);
   pid_t child = 0;
@@ -96,7 +106,7 @@ Run run_preloaded(const std::vector<std::string>& command, const Environment& se
   run.out = contents(scratch / "out");
   run.err = contents(scratch / "err");
   for (const auto& file : fs::directory_iterator(scratch / "work")) {
-    run.files[file.path().filename()] = contents(file);
+    if (file.is_regular_file()) run.files[file.path().filename()] = contents(file);
   }
   fs::remove_all(scratch);
   const auto report = run.files.find("report-" + std::to_string(child) + ".json");

@@ -13,6 +13,11 @@ namespace updraft::test {
 
 using Environment = std::map<std::string, std::string>;
 
+std::string contents(const std::filesystem::path& path);
+
+/// Someone else's program or library, from the build's `outside` folder.
+std::string outside(const std::string& name);
+
 struct Calls {
   Index cpu = 0;
   Index gpu = 0;
@@ -36,7 +41,8 @@ struct Run {
 
 /// By default offload is forced, on the module under test, with a report. `settings` override that,
 /// and an empty value unsets a variable. A program's relative path is from the build's `tests`.
-Run run_preloaded(const std::vector<std::string>& command, const Environment& settings = {});
+Run run_preloaded(const std::vector<std::string>& command, const Environment& settings = {},
+                  const std::string& input = "");
 
 /// Runs a scenario, and requires that it succeed and print `error_lines` to stderr and nothing
 /// else.

@@ -1,25 +1,21 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <new>
 
-#include "core/host_program.hpp"
 #include "core/view.hpp"
-#include "cpu_fallback/search.hpp"
 
 namespace updraft {
 
-/// The definition of a name that each caller would have used without Updraft, as a `Function` made
-/// from its address. Plug-ins in local scopes may each have their own, even of different integer
-/// widths. It takes no lock, and is constant-initialised, so it works at any time in the process.
+/// What one exported name is bound to, for each of its callers. Plug-ins in local scopes may each
+/// have their own CPU library, even of different integer widths. It takes no lock, and starts as
+/// all zeros, so it works at any time in the process. A `caller` is a call's return address.
 template <class Function>
-class CpuSymbol {
+class CallSites {
  public:
-  constexpr CpuSymbol(const char* name, DefaultLibraries defaults)
-      : name_(name), defaults_(defaults) {}
-
-  /// `caller` is the call's return address. Null until `resolve` has run for it.
+  /// Null until one is remembered.
   const Function* known(const void* caller) const {
     const Binding* binding = global_.load(std::memory_order_acquire);
     if (binding != nullptr) [[likely]]
@@ -30,9 +26,13 @@ class CpuSymbol {
     return binding != nullptr ? &binding->function : nullptr;
   }
 
-  Function resolve(const void* caller) {
-    const Function* function = known(caller);
-    return function != nullptr ? *function : bind(caller);
+  /// Does nothing if memory has run out.
+  void remember(const void* caller, bool for_every_caller, const Function& function) {
+    if (auto* binding = new (std::nothrow) Binding{CallSite(caller), function}) {
+      auto& head = for_every_caller ? global_ : local_[binding->site.bucket()];
+      while (!head.compare_exchange_weak(binding->next, binding)) {
+      }
+    }
   }
 
  private:
@@ -57,21 +57,6 @@ class CpuSymbol {
     const Binding* next = nullptr;
   };
 
-  [[gnu::noinline]] Function bind(const void* caller) {
-    const ThreadStateGuard guard;
-    void* global = find_global_symbol(name_);
-    const Function function(global != nullptr ? global
-                                              : find_local_symbol(name_, caller, defaults_));
-    if (auto* binding = new (std::nothrow) Binding{CallSite(caller), function}) {
-      auto& head = global != nullptr ? global_ : local_[binding->site.bucket()];
-      while (!head.compare_exchange_weak(binding->next, binding)) {
-      }
-    }
-    return function;
-  }
-
-  const char* name_;
-  DefaultLibraries defaults_;
   std::atomic<const Binding*> global_ = nullptr;
   std::array<std::atomic<const Binding*>, buckets> local_{};
 };

@@ -1,0 +1,82 @@
+#include "bench/level3_workload.hpp"
+
+#include <dlfcn.h>
+
+#include "core/foreign_call.hpp"
+
+namespace updraft::bench {
+namespace {
+
+template <class T>
+struct Workload {
+  const Case& shape;
+  const int m = shape.m();
+  const int n = shape.n();
+  const int k = shape.k();
+  const bool solves = shape.name.ends_with("trsm");
+  const T beta = narrow<T>(shape.beta());
+  std::vector<T> a = noise<T>(shape.elements[0]);
+  const std::vector<T> b = noise<T>(shape.elements[1]);
+  const std::vector<T> old = shape.is_triangular() ? b : noise<T>(shape.elements[2]);
+  std::vector<T> c = old;
+
+  void run() {
+    void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
+    require(routine != nullptr, "finding the routine");
+    const T alpha = 1;
+    const auto with_a = [&](auto... before) {
+      return [=, this, &alpha](auto... after) {
+        call<void>(routine, before..., &alpha, a.data(), &m, after..., c.data(), &m);
+      };
+    };
+    if (shape.is_triangular()) return with_a("L", "L", "N", "N", &m, &n)();
+    if (shape.has_symmetric_factor()) return with_a("L", "L", &m, &n)(b.data(), &m, &beta);
+    if (shape.has_one_factor()) return with_a("L", "N", &n, &k)(&beta);
+    if (shape.is_rank_update()) return with_a("L", "N", &n, &k)(b.data(), &n, &beta);
+    with_a("N", "N", &m, &n, &k)(b.data(), &k, &beta);
+  }
+
+  Scalar reflected(Scalar value) const { return shape.is_hermitian() ? std::conj(value) : value; }
+
+  Scalar term(Index i, Index j, Index p) const {
+    const Scalar left(a[i + p * m]);
+    if (shape.has_one_factor()) return left * reflected(a[j + p * m]);
+    if (shape.is_rank_update()) {
+      return left * reflected(b[j + p * m]) + Scalar(b[i + p * m]) * reflected(a[j + p * m]);
+    }
+    const Scalar right((solves ? c : b)[p + j * k]);
+    if (shape.is_triangular()) return p <= i ? left * right : 0;
+    if (!shape.has_symmetric_factor() || p < i) return left * right;
+    return (p == i ? (left + reflected(left)) / 2.0 : reflected(a[p + i * m])) * right;
+  }
+
+  /// A solve is checked by multiplying back.
+  double error_at(Index i, Index j) const {
+    if (shape.is_rank_update() && i <= j)
+      return i < j ? std::abs(c[i + j * m] - old[i + j * m]) : 0;
+    Scalar sum(beta * old[i + j * m]);
+    for (Index p = 0; p < k; ++p) sum += term(i, j, p);
+    return std::abs(sum - Scalar((solves ? b : c)[i + j * m]));
+  }
+
+  double time() {
+    // A heavy diagonal keeps the solution as small as its inputs.
+    for (Index i = 0; solves && i < m; ++i) a[i + i * m] = narrow<T>(m);
+    const double seconds = median_seconds([&] { c = old; }, [&] { run(); });
+    const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
+    std::minstd_rand sample;
+    for (int i = 0; i < 200; ++i) {
+      const auto at = static_cast<Index>(sample() % c.size());
+      require(error_at(at % m, at / m) < tolerance, "an entry of the result");
+    }
+    return seconds;
+  }
+};
+
+}  // namespace
+
+double time_level3(const Case& shape) {
+  return with_element_type(shape.precision, [&]<class T>(T) { return Workload<T>{shape}.time(); });
+}
+
+}  // namespace updraft::bench

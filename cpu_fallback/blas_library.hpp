@@ -1,0 +1,30 @@
+#pragma once
+
+// What Updraft asks of a CPU BLAS library, given the address of any function in it.
+
+#include "core/integer_width.hpp"
+#include "core/matrix_ops.hpp"
+#include "cpu_fallback/blas_name.hpp"
+
+namespace updraft {
+
+IntegerWidth integer_width_of(const void* function, const Spelling& spelling);
+
+/// The width of this Fortran isamax.
+IntegerWidth integer_width_of_isamax(void* isamax);
+
+/// Gives the threads that a call would use now, or zero or less if the library does not say.
+using ThreadCounter = int (*)();
+ThreadCounter thread_counter_of(const void* function, const Spelling& spelling);
+
+/// A CPU library's gemm of one precision.
+struct CpuGemm {
+  void* address = nullptr;
+  bool is_cblas = false;
+  IntegerWidth width = IntegerWidth::unknown;
+
+  /// The product has no triangles.
+  void operator()(const Product& product) const;
+};
+
+}  // namespace updraft

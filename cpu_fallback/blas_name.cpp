@@ -1,0 +1,36 @@
+#include "cpu_fallback/blas_name.hpp"
+
+#include <algorithm>
+
+namespace updraft {
+namespace {
+
+/// Those of shim/blas_names.S, with the longer of any two that could both match first.
+constexpr std::array<Spelling, 9> spellings{{{"scipy_cblas_", "64_"},
+                                             {"scipy_cblas_", ""},
+                                             {"scipy_", "_64_"},
+                                             {"scipy_", "_"},
+                                             {"cblas_", "64_"},
+                                             {"cblas_", "_64"},
+                                             {"cblas_", ""},
+                                             {"", "_64_"},
+                                             {"", "_"}}};
+
+}  // namespace
+
+std::string Level3Name::text() const { return spelling.of(name_of(routine)); }
+
+std::optional<Level3Name> parse_level3_name(std::string_view name) {
+  const Spelling spelling = *std::ranges::find_if(spellings, [&](const Spelling& candidate) {
+    return name.starts_with(candidate.prefix) && name.ends_with(candidate.suffix);
+  });
+  name.remove_prefix(spelling.prefix.size());
+  name.remove_suffix(spelling.suffix.size());
+  const auto* operation = std::ranges::find(operation_names, name.substr(1));
+  if (operation == operation_names.end()) return std::nullopt;
+  return Level3Name{spelling,
+                    {static_cast<Operation>(operation - operation_names.begin()),
+                     static_cast<Precision>(precision_letters.find(name[0]))}};
+}
+
+}  // namespace updraft

@@ -1,0 +1,93 @@
+#include "cpu_fallback/blas_search.hpp"
+
+#include <atomic>
+
+#include "core/host_program.hpp"
+
+namespace updraft {
+namespace {
+
+constexpr DefaultLibraries default_libraries{"libopenblas.so.0", "libblas.so.3"};
+constexpr Spelling plain_fortran{"", "_"};
+
+void* ignore_named_library(const std::string& path, const char* reason) {
+  static constinit std::atomic<bool> warned = false;
+  if (!warned.exchange(true)) warn("ignoring UPDRAFT_CPU_BLAS=%s: %s", path.c_str(), reason);
+  return nullptr;
+}
+
+/// The function in the library that the user named, if that can stand in for `displaced`.
+void* find_in_named_library(const std::string& name, const Spelling& spelling,
+                            const void* displaced, const BlasPreferences& preferences) {
+  if (preferences.library.empty()) return nullptr;
+  const std::string path(preferences.library);
+  void* address = load_symbol(name.c_str(), path.c_str());
+  if (address == nullptr) {
+    const bool is_blas = load_symbol("dgemm_", path.c_str()) != nullptr ||
+                         load_symbol("dgemm_64_", path.c_str()) != nullptr;
+    return is_blas ? nullptr
+                   : ignore_named_library(path, "it is not a CPU BLAS library that loads");
+  }
+  if (displaced != nullptr &&
+      integer_width_of(address, spelling) != integer_width_of(displaced, spelling)) {
+    return ignore_named_library(path, "its integers differ in width from the program's");
+  }
+  return address;
+}
+
+Provider search(const std::string& name, const Spelling& spelling, const void* caller,
+                const BlasPreferences& preferences) {
+  Provider provider = find_displaced_symbol(name.c_str(), caller);
+  if (void* named = find_in_named_library(name, spelling, provider.address, preferences)) {
+    provider.address = named;
+  }
+  if (provider.address != nullptr) return provider;
+  // The default libraries have only the plain names, so loading them for others would be waste.
+  return {spelling == spelling.plain() ? find_any_symbol(name.c_str(), default_libraries)
+                                       : find_loaded_symbol(name.c_str())};
+}
+
+}  // namespace
+
+Provider find_blas_function(const std::string& name, const void* caller,
+                            const BlasPreferences& preferences) {
+  const Provider provider = search(name, plain_fortran, caller, preferences);
+  if (provider.address == nullptr) report_missing(name.c_str(), default_libraries);
+  return provider;
+}
+
+Level3Provider find_level3_provider(const Level3Name& name, const void* caller,
+                                    const BlasPreferences& preferences) {
+  const std::string text = name.text();
+  Level3Name gemm_name{name.spelling, {Operation::gemm, name.routine.precision}};
+  Level3Provider provider;
+  void* gemm = nullptr;
+  if (find_displaced_symbol(text.c_str(), caller).address != nullptr) {
+    provider.routine = search(text, name.spelling, caller, preferences);
+    gemm = find_sibling_symbol(gemm_name.text().c_str(), provider.routine.address);
+    if (gemm == nullptr) return provider;
+  } else {
+    // Only a library with this spelling's gemm is trusted: NumPy's has a stray dgemm_batch_.
+    gemm = search(gemm_name.text(), name.spelling, caller, preferences).address;
+    provider.routine = {find_sibling_symbol(text.c_str(), gemm)};
+  }
+  if (gemm == nullptr) {
+    gemm_name.spelling = name.spelling.plain();
+    gemm = find_blas_function(gemm_name.text(), caller, preferences).address;
+  }
+
+  IntegerWidth width = integer_width_of(gemm, gemm_name.spelling);
+  if (width == IntegerWidth::unknown) width = preferences.width_if_undetected;
+  provider.gemm = {gemm, name.spelling.is_cblas(), width};
+  provider.count_threads = thread_counter_of(gemm, gemm_name.spelling);
+  if (gemm_name.spelling != name.spelling) {
+    width = name.spelling.promises_64_bits() ? IntegerWidth::bits64 : IntegerWidth::bits32;
+  }
+  provider.width = width;
+  if (provider.routine.address == nullptr && width == IntegerWidth::unknown) {
+    report_missing(text.c_str(), default_libraries);
+  }
+  return provider;
+}
+
+}  // namespace updraft

@@ -1,0 +1,32 @@
+#pragma once
+
+// Chooses the CPU library behind a BLAS name: the one that the user named, else the one that the
+// caller would have used, else any that is loaded, else OpenBLAS or the system's.
+
+#include "cpu_fallback/blas_library.hpp"
+#include "cpu_fallback/search.hpp"
+
+namespace updraft {
+
+struct BlasPreferences {
+  std::string_view library;  ///< Empty for none.
+  IntegerWidth width_if_undetected = IntegerWidth::unknown;
+};
+
+/// For a name that every BLAS has. If no library does, the process ends.
+Provider find_blas_function(const std::string& name, const void* caller,
+                            const BlasPreferences& preferences);
+
+struct Level3Provider {
+  /// The address is null if the library lacks the name, which `gemm` must then serve.
+  Provider routine;
+  /// Of the caller's integers. If unknown, calls must pass untouched.
+  IntegerWidth width = IntegerWidth::unknown;
+  CpuGemm gemm;
+  ThreadCounter count_threads = nullptr;
+};
+
+Level3Provider find_level3_provider(const Level3Name& name, const void* caller,
+                                    const BlasPreferences& preferences);
+
+}  // namespace updraft

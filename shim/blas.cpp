@@ -1,0 +1,82 @@
+// Tells the stubs of shim/blas_names.S where each call goes.
+
+#include "core/host_program.hpp"
+#include "cpu_fallback/call_sites.hpp"
+#include "shim/blas_substitutes.hpp"
+#include "shim/level3.hpp"
+#include "shim/stubs.inc"
+
+namespace updraft {
+namespace {
+
+struct Binding {
+  void* cpu_function = nullptr;
+  std::optional<Level3> level3;
+};
+
+/// The state of one name, which starts as zeros.
+struct Entry {
+  std::atomic<void*> direct;  ///< Where every call goes, once that is known to be so.
+  CallSites<Binding> sites;
+};
+static_assert(sizeof(Entry) <= UPDRAFT_ENTRY_BYTES);
+
+BlasPreferences preferences() {
+  const Settings* settings = current_settings();
+  if (settings == nullptr) return {};
+  return {settings->cpu_blas, static_cast<IntegerWidth>(settings->blas_integer_bits)};
+}
+
+Provider find_level1_or_2(const char* name, const void* caller) {
+  void* substitute = find_substitute(name);
+  if (substitute == nullptr) return find_blas_function(name, caller, preferences());
+  const Provider displaced = find_displaced_symbol(name, caller);
+  return displaced.address != nullptr ? displaced : Provider{substitute};
+}
+
+Binding bind(Entry& entry, const char* name, const void* caller) {
+  const ThreadStateGuard guard;
+  Binding binding;
+  Provider provider;
+  if (const auto level3 = parse_level3_name(name)) {
+    const Level3Provider cpu = find_level3_provider(*level3, caller, preferences());
+    binding.level3.emplace(*level3, cpu);
+    provider = cpu.routine;
+  } else {
+    provider = find_level1_or_2(name, caller);
+    if (provider.is_global) entry.direct = provider.address;
+  }
+  binding.cpu_function = provider.address;
+  entry.sites.remember(caller, provider.is_global, binding);
+  return binding;
+}
+
+void return_to_caller() {}
+
+[[gnu::noinline]] void* examine(Entry& entry, const char* name, const Frame frame) {
+  const Binding* known = entry.sites.known(frame.caller());
+  const Binding binding = known != nullptr ? *known : bind(entry, name, frame.caller());
+  const bool done = binding.level3 && binding.level3->serve(frame);
+  return done ? reinterpret_cast<void*>(&return_to_caller) : binding.cpu_function;
+}
+
+}  // namespace
+
+/// Returns the function that the stub jumps to.
+extern "C" void* updraft_route(void* state, const char* name, const Frame::Word* slots) {
+  Entry& entry = *static_cast<Entry*>(state);
+  const Frame frame(slots);
+  const Binding* binding = entry.sites.known(frame.caller());
+  if (binding != nullptr && (!binding->level3 || binding->level3->is_small(frame))) [[likely]] {
+    return binding->cpu_function;
+  }
+  return examine(entry, name, frame);
+}
+
+// Reference CBLAS and its testers share these.
+extern "C" {
+[[gnu::visibility("default")]] int RowMajorStrg = 0;     // NOLINT(readability-identifier-naming)
+[[gnu::visibility("default")]] int CBLAS_CallFromC = 0;  // NOLINT(readability-identifier-naming)
+}
+
+}  // namespace updraft

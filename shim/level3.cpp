@@ -1,0 +1,106 @@
+#include "shim/level3.hpp"
+
+#include <vector>
+
+#include "core/host_program.hpp"
+#include "cpu_fallback/by_gemm.hpp"
+#include "shim/ordinary.hpp"
+
+namespace updraft {
+namespace {
+
+/// Set while the CPU library has a call that was already offered and counted. Reference CBLAS, for
+/// one, passes it on to the Fortran name, which is ours.
+constinit thread_local bool inside_cpu_library = false;
+
+template <class Action>
+void in_cpu_library(Action action) {
+  inside_cpu_library = true;
+  action();
+  inside_cpu_library = false;
+}
+
+/// A longer batch could not be scheduled, so it is not even read.
+constexpr Index longest_batch = max_steps;
+
+/// A batch's products are kept in `products`, without the empty ones.
+std::optional<Call> read_call(const Signature& signature, const Frame& frame, IntegerWidth width,
+                              std::vector<Product>& products) {
+  std::optional<Call> call;
+  const auto take = [&](const BlasArguments& arguments) {
+    call = describe(arguments);
+    if (!call || !signature.is_batch()) return call.has_value();
+    const Product& product = std::get<Product>(*call);
+    if (product.c.elements() > 0) products.push_back(product);
+    return std::ssize(products) <= longest_batch;
+  };
+  if (!signature.read(frame, width, std::ref(take))) return std::nullopt;
+  return signature.is_batch() ? Batch{products} : call;
+}
+
+}  // namespace
+
+bool Level3::is_small_batch(const Frame& frame) const {
+  const auto is_large = [](Index m, Index n, Index k) {
+    return !passes_unexamined(m, n, static_cast<std::uint32_t>(k) * least_share_in_batch);
+  };
+  return cpu_.width != IntegerWidth::unknown &&
+         !signature_.has_product(frame, cpu_.width, is_large);
+}
+
+bool Level3::serve(const Frame& frame) const {
+  const Verdict verdict = inside_cpu_library ? Verdict::unread : offer_call(frame);
+  if (verdict == Verdict::done) return true;
+  if (cpu_.routine.address == nullptr) {
+    emulate(frame);
+  } else if (verdict == Verdict::declined) {
+    in_cpu_library([&] { frame.repeat(cpu_.routine.address, signature_.integers()); });
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Level3::Verdict Level3::offer_call(const Frame& frame) const {
+  const ThreadStateGuard guard;
+  std::vector<Product> products;
+  std::optional<Call> call;
+  bool ordinary = false;
+  try {
+    if (cpu_.width != IntegerWidth::unknown)
+      call = read_call(signature_, frame, cpu_.width, products);
+    ordinary = call && is_ordinary(*call);
+  } catch (const std::bad_alloc&) {
+    call.reset();
+  }
+  if (!call) {
+    count_cpu_call(signature_.routine());
+    return Verdict::unread;
+  }
+  const ByGemm::Multiply multiply = std::cref(cpu_.gemm);
+  ByGemm by_gemm(*call, multiply);
+  const auto finish = [&](const View& part) {
+    in_cpu_library([&] { by_gemm.compute_part(part); });
+  };
+  const bool done =
+      offer({signature_.routine(), *call, ordinary, cpu_.count_threads()}, std::ref(finish));
+  return done ? Verdict::done : Verdict::declined;
+}
+
+void Level3::emulate(const Frame& frame) const {
+  const auto is_valid = [](const BlasArguments& arguments) {
+    return describe(arguments).has_value();
+  };
+  if (!signature_.read(frame, cpu_.width, is_valid)) {
+    return warn("%s was given an illegal value, and did nothing",
+                name_of(signature_.routine()).c_str());
+  }
+  const ByGemm::Multiply multiply = std::cref(cpu_.gemm);
+  signature_.read(frame, cpu_.width, [&](const BlasArguments& arguments) {
+    const auto call = describe(arguments);
+    if (call) in_cpu_library([&] { ByGemm(*call, multiply).compute_all(); });
+    return true;
+  });
+}
+
+}  // namespace updraft

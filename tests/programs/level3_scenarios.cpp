@@ -1,0 +1,159 @@
+// These take their settings from variables:
+//   NAMES    prefix,Fortran suffix,CBLAS suffix,bits of an integer
+//   LOAD     a library to load into a local scope first, as Python does
+//   MEMORY   the kind that operands lie in, by its number
+
+#include <dlfcn.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+
+#include "tests/programs/blas_caller.hpp"
+#include "tests/programs/scenario.hpp"
+
+namespace updraft::test {
+namespace {
+
+Names set_up() {
+  if (const char* library = std::getenv("LOAD"))
+    expect(dlopen(library, RTLD_NOW) != nullptr, "LOAD loads");
+  Names names;
+  if (const char* text = std::getenv("NAMES")) {
+    std::istringstream fields(text);
+    for (std::string* field : {&names.prefix, &names.fortran_suffix, &names.cblas_suffix})
+      std::getline(fields, *field, ',');
+    fields >> names.integer_bits;
+  }
+  return names;
+}
+
+void place(BlasCase& problem) {
+  if (const char* kind = std::getenv("MEMORY")) {
+    const auto memory = static_cast<Memory>(std::atoi(kind));
+    problem.move_to(allocator_for(std::getenv("UPDRAFT_BACKEND")), {memory, memory, memory});
+  }
+}
+
+/// Each routine is visited six times.
+template <class Visit>
+void for_each_call(const std::vector<Operation>& operations, Visit visit) {
+  const Names names = set_up();
+  Random random(40);
+  for (const Routine routine : routines_of(operations)) {
+    for (int trial = 0; trial < 6; ++trial) {
+      const Interface interface = interfaces[trial % 3];
+      visit(
+          [&] {
+            return BlasCase::any(random, routine, 40, interface == Interface::cblas_row_major);
+          },
+          interface, names);
+    }
+  }
+}
+
+void compute_each(const std::vector<Operation>& operations) {
+  for_each_call(operations, [](auto next_case, Interface interface, const Names& names) {
+    BlasCase problem = next_case();
+    place(problem);
+    compute(problem, interface, names);
+  });
+}
+
+void compute_groups() {
+  for_each_call({Operation::gemm_batch}, [](auto next_case, Interface interface,
+                                            const Names& names) {
+    const std::array problems{next_case(), next_case(), next_case()};
+    call_blas(std::array{problems[0].arguments(), problems[1].arguments(), problems[2].arguments()},
+              interface, names);
+    for (const BlasCase& problem : problems) expect(problem.is_right(), "each group is exact");
+  });
+}
+
+void compute_strided() {
+  for_each_call(
+      {Operation::gemm_batch_strided}, [](auto next_case, Interface interface, const Names& names) {
+        constexpr Index count = 3;
+        BlasCase problem = next_case();
+        const Index bytes = problem.output.bytes();
+        const Array outputs(problem.shape.routine.precision, count * problem.output.size());
+        const auto output = [&](Index i) { return pointer_to(outputs.address() + i * bytes); };
+        for (Index i = 0; i < count; ++i) std::memcpy(output(i), problem.output.data(), bytes);
+        BlasArguments arguments = problem.arguments();
+        arguments.c.address = outputs.address();
+        call_blas({&arguments, 1}, interface, names, count, problem.output.size());
+        for (Index i = 0; i < count; ++i) {
+          std::memcpy(problem.output.data(), output(i), bytes);
+          expect(problem.is_right(), "each product is exact");
+        }
+      });
+}
+
+const Scenario every_routine("every_routine", [] { compute_each(standard_operations); });
+
+const Scenario every_extension("every_extension", [] {
+  compute_each({Operation::gemm3m, Operation::gemmt, Operation::gemmtr});
+  compute_groups();
+  compute_strided();
+});
+
+const Scenario every_gemm3m("every_gemm3m", [] { compute_each({Operation::gemm3m}); });
+
+// With little GPU memory, each of these has many blocks.
+const Scenario routines_in_blocks("routines_in_blocks", [] {
+  Random random(41);
+  int turn = 0;
+  for (const Operation operation :
+       {Operation::hemm, Operation::her2k, Operation::trmm, Operation::trsm}) {
+    const Interface interface = interfaces[turn++ % 3];
+    compute({random, {operation, Precision::z}, 37, 41, 5, interface == Interface::cblas_row_major},
+            interface);
+  }
+});
+
+const Scenario only_scaling("only_scaling", [] {
+  Random random(42);
+  for (const Routine routine : routines_of({Operation::gemm, Operation::herk, Operation::trsm})) {
+    BlasCase problem(random, routine, 5, 6, 7);
+    problem.shape.alpha = problem.shape.beta = 0;
+    for (Index i = 0; i < problem.expected.size(); ++i) {
+      if (!std::isnan(problem.expected.get(i).real())) problem.expected.set(i, 0);
+    }
+    place(problem);
+    compute(problem, Interface::fortran);
+  }
+});
+
+const Scenario singular_solve("singular_solve", [] {
+  std::array<double, 4> a{1, 0, 0, 0};
+  std::array<double, 2> b{3, 1};
+  BlasArguments arguments;
+  arguments.routine = {Operation::trsm, Precision::d};
+  arguments.half = Half::lower;
+  arguments.m = 2;
+  arguments.alpha = static_cast<double>(arguments.n = 1);
+  arguments.a = {address_of(a.data()), 2};
+  arguments.b = {address_of(b.data()), 2};
+  call_blas({&arguments, 1}, Interface::fortran);
+  expect(b[0] == 3 && std::isinf(b[1]), "the CPU library's answer stands");
+});
+
+const Scenario batch_with_one_output("batch_with_one_output", [] {
+  const double one = 1;
+  double sum = 0;
+  BlasArguments arguments;
+  arguments.routine = {Operation::gemm_batch_strided, Precision::d};
+  arguments.m = arguments.n = arguments.k = 1;
+  arguments.alpha = arguments.beta = 1;
+  arguments.a = arguments.b = {address_of(&one), 1};
+  arguments.c = {address_of(&sum), 1};
+  call_blas({&arguments, 1}, Interface::fortran, {}, 5, 0);
+  expect(sum == 5, "every product is added");
+  arguments.c.ld = 0;
+  call_blas({&arguments, 1}, Interface::fortran, {}, 5, 0);
+  expect(sum == 5, "an invalid call does nothing");
+});
+
+}  // namespace
+}  // namespace updraft::test

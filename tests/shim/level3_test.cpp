@@ -1,0 +1,125 @@
+// Every routine, spelling and kind of memory, through the exported names.
+
+#include <algorithm>
+
+#include "tests/support/backend_under_test.hpp"
+#include "tests/support/blas_case.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/preloaded.hpp"
+
+namespace updraft::test {
+namespace {
+
+using enum Operation;
+
+/// The scenarios call each routine six times.
+void check_each(const Run& run, const std::vector<Operation>& operations, bool on_gpu) {
+  require_success(run);
+  std::map<std::string, Calls> expected;
+  for (const Routine routine : routines_of(operations))
+    expected[name_of(routine)] = on_gpu ? Calls{0, 6} : Calls{6, 0};
+  CHECK(run.routines == expected);
+}
+
+const std::vector extensions{gemm3m, gemmt, gemmtr, gemm_batch, gemm_batch_strided};
+
+/// A process that starts with no BLAS sees every name.
+Run run_plugin(const std::string& scenario, const Environment& settings) {
+  return run_preloaded({"plugin_host", scenario, built("tests/libscenario_plugin.so")}, settings);
+}
+
+void check_names(Environment settings) {
+  CAPTURE(settings);
+  for (const std::string mode : {"gpu", "cpu"}) {
+    settings["UPDRAFT_MODE"] = mode;
+    check_each(run_plugin("every_routine", settings), standard_operations, mode == "gpu");
+    check_each(run_plugin("every_extension", settings), extensions, mode == "gpu");
+  }
+}
+
+std::string number_of(Memory memory) { return std::to_string(static_cast<int>(memory)); }
+
+}  // namespace
+
+TEST_CASE("Every routine is offloaded through Fortran and CBLAS, in either layout", "[device]") {
+  check_names({});
+  check_names({{"UPDRAFT_GPUS", "0,0,0"}, {"UPDRAFT_GPU_MEMORY", "16KiB"}});
+  check_each(run_scenario("every_gemm3m"), {gemm3m}, true);
+}
+
+TEST_CASE("Each wheel's names are served by that wheel's library") {
+  const auto library = [](const std::string& name) { return outside("wheels/" + name + ".so"); };
+  check_names({{"NAMES", "scipy_,_64_,64_,64"}, {"LOAD", library("numpy")}});
+  check_names({{"NAMES", "scipy_,_,,32"}, {"LOAD", library("scipy")}});
+  check_names({{"NAMES", ",_64_,64_,64"}, {"LOAD", library("numpy1")}});
+}
+
+TEST_CASE("Names that no library has are served through the plain gemm") {
+  check_names({{"NAMES", GENERATE(",_64_,_64,64", "scipy_,_,,32")}});
+}
+
+TEST_CASE("Every CPU library serves every routine, and finishes what a GPU leaves") {
+  Index libraries = 0;
+  for (const auto& library : std::filesystem::directory_iterator(outside("blas"))) {
+    const std::string path = canonical(library.path());
+    const std::string preload = built("libupdraft.so").string() + " " + path;
+    CAPTURE(path);
+    ++libraries;
+    check_names({{"UPDRAFT_CPU_BLAS", path}});
+    check_each(run_scenario("every_routine", {{"LD_PRELOAD", preload}, {"UPDRAFT_MODE", "auto"}}),
+               standard_operations, false);
+    const Environment failing{
+        {"LD_PRELOAD", preload}, {"UPDRAFT_TEST_FAIL_AT", "90"}, {"UPDRAFT_GPU_MEMORY", "16KiB"}};
+    CHECK(run_scenario("routines_in_blocks", failing, 1).total() == Calls{4, 0});
+  }
+  CHECK(libraries >= 4);
+}
+
+TEST_CASE("A failure in any routine leaves the right answer and one line") {
+  std::vector<Index> offloaded_first;
+  for (int fail_at = 1; offloaded_first.empty() || offloaded_first.back() < 4; fail_at += 23) {
+    const Run run = run_preloaded(
+        {"linked", "routines_in_blocks"},
+        {{"UPDRAFT_TEST_FAIL_AT", std::to_string(fail_at)}, {"UPDRAFT_GPU_MEMORY", "16KiB"}});
+    CAPTURE(fail_at);
+    require_success(run, run.total().cpu > 0 ? 1 : 0);
+    offloaded_first.push_back(run.total().gpu);
+  }
+  for (Index calls = 0; calls < 4; ++calls) CHECK(std::ranges::count(offloaded_first, calls) > 1);
+}
+
+TEST_CASE("Calls whose answer depends on the library or on their order stay on the CPU") {
+  CHECK(run_scenario("only_scaling").total() == Calls{10, 0});
+  CHECK(run_scenario("singular_solve").total() == Calls{1, 0});
+  const Run run = run_plugin("batch_with_one_output", {});
+  CHECK(run.status == 0);
+  CHECK(run.total() == Calls{2, 0});
+}
+
+TEST_CASE("Pinned and managed operands need no setting", "[device]") {
+  const Memory memory = GENERATE(Memory::pinned, Memory::managed);
+  check_each(run_scenario("every_routine", {{"MEMORY", number_of(memory)}}), standard_operations,
+             true);
+}
+
+TEST_CASE("With the setting, device pointers work at any size and host pointers as before",
+          "[device]") {
+  Environment settings{{"UPDRAFT_DEVICE_POINTERS", "on"}, {"UPDRAFT_MODE", "auto"}};
+  check_each(run_scenario("every_routine", settings), standard_operations, false);
+  settings["MEMORY"] = number_of(Memory::device);
+  check_each(run_scenario("every_routine", settings), standard_operations, true);
+  CHECK(run_scenario("only_scaling", settings).total() == Calls{0, 10});
+  settings["UPDRAFT_REPORT"] = "";
+  run_scenario("every_routine", settings);
+}
+
+TEST_CASE("Device pointers that no GPU can serve end the program with a message") {
+  const Run run =
+      run_preloaded({"linked", "every_routine"}, {{"UPDRAFT_DEVICE_POINTERS", "on"},
+                                                  {"UPDRAFT_MODE", "cpu"},
+                                                  {"MEMORY", number_of(Memory::device)}});
+  CHECK((WIFEXITED(run.status) && WEXITSTATUS(run.status) == 1));
+  CHECK(run.err == "updraft: a call's operands are in GPU memory, and that GPU cannot run it\n");
+}
+
+}  // namespace updraft::test

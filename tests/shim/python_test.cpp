@@ -1,0 +1,59 @@
+// NumPy and SciPy, as PyPI's wheels.
+
+#include "tests/support/backend_under_test.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/preloaded.hpp"
+
+namespace updraft::test {
+namespace {
+
+Run run_python(const std::string& environment, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), outside(environment + "/bin/python"));
+  return run_preloaded(arguments);
+}
+
+using Routines = std::map<std::string, Calls>;
+
+void check_ones(const std::string& environment) {
+  const Run run = run_python(environment, {built("tests/python/ones.py"), "2048"});
+  require_success(run);
+  CHECK(run.routines == Routines{{"dgemm", {0, 1}}, {"dsyrk", {0, 1}}});
+}
+
+}  // namespace
+
+TEST_CASE("NumPy 2's products run on the GPU", "[device]") { check_ones("python"); }
+
+TEST_CASE("NumPy 1's products run on the GPU") { check_ones("python-numpy1"); }
+
+TEST_CASE("NumPy and SciPy offload side by side", "[device]") {
+  const Run run = run_python("python", {built("tests/python/numpy_and_scipy.py")});
+  require_success(run);
+  Routines expected;
+  for (const std::string letter : {"s", "d", "c", "z"}) {
+    for (const char* operation : {"gemm", "syrk", "symm", "syr2k", "trmm", "trsm"})
+      expected[letter + operation] = {0, 1};
+  }
+  CHECK(run.routines == expected);
+}
+
+TEST_CASE("NumPy's own tests of matmul, dot and linalg pass with offload forced", "[device]") {
+  const Run run = run_python("python", {"-m", "pytest", "-q", "-p", "no:cacheprovider", "-m",
+                                        "not slow", "-k", "matmul or dot or inner or linalg",
+                                        "--pyargs", "numpy._core.tests.test_multiarray",
+                                        "numpy._core.tests.test_ufunc", "numpy.linalg"});
+  CAPTURE(run.out, run.err);
+  REQUIRE(run.status == 0);
+  for (const char* routine : {"sgemm", "dgemm", "cgemm", "zgemm", "dsyrk"})
+    CHECK(run.routines.at(routine).gpu > 0);
+}
+
+TEST_CASE("conda-forge's Python, with its own C++ runtime and BLAS, imports SciPy and offloads",
+          "[.conda]") {
+  require_success(run_python("conda", {"-c", "import scipy.fft"}));
+  const Run run = run_python("conda", {built("tests/python/ones.py"), "100"});
+  require_success(run);
+  CHECK(run.routines == Routines{{"dgemm", {0, 1}}, {"dsyrk", {0, 1}}});
+}
+
+}  // namespace updraft::test

@@ -1,0 +1,52 @@
+#include "tests/support/allocator.hpp"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+
+#include "core/foreign_call.hpp"
+
+namespace updraft::test {
+namespace {
+
+/// It looks the driver's functions up, so that the tests build without a toolkit.
+class CudaAllocator final : public Allocator {
+ public:
+  CudaAllocator() {
+    void* context = nullptr;
+    driver("cuInit", 0);
+    driver("cuDevicePrimaryCtxRetain", &context, 0);
+    driver("cuCtxSetCurrent", context);
+  }
+
+  Address allocate(Memory memory, Index bytes) override {
+    constexpr int attach_global = 1;
+    Address address = 0;
+    if (memory == Memory::pinned) driver("cuMemAllocHost_v2", &address, bytes);
+    if (memory == Memory::managed) driver("cuMemAllocManaged", &address, bytes, attach_global);
+    if (memory == Memory::device) driver("cuMemAlloc_v2", &address, bytes);
+    return address;
+  }
+
+  void copy(Address to, Address from, Index bytes) override { driver("cuMemcpy", to, from, bytes); }
+
+ private:
+  template <class... Arguments>
+  static void driver(const char* name, Arguments... arguments) {
+    if (call<int>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name), arguments...) != 0) {
+      throw std::runtime_error(name);
+    }
+  }
+};
+
+}  // namespace
+
+Allocator& allocator_for(const char* module) {
+  if (module != nullptr) {
+    return *call<Allocator*>(dlsym(dlopen(module, RTLD_NOW), "updraft_backend_allocator"));
+  }
+  static CudaAllocator cuda;
+  return cuda;
+}
+
+}  // namespace updraft::test
