@@ -69,6 +69,22 @@ std::vector<std::string> loaded_paths() {
   return paths;
 }
 
+/// How many objects were loaded before this one; all of them if it is null.
+std::size_t load_position(const link_map* object) {
+  std::pair<const link_map*, std::size_t> search{object, 0};
+  const auto pass = [](dl_phdr_info* next, std::size_t, void* state) {
+    auto& [wanted, position] = *static_cast<decltype(search)*>(state);
+    if (wanted != nullptr && next->dlpi_name == wanted->l_name) return 1;
+    ++position;
+    return 0;
+  };
+  dl_iterate_phdr(pass, &search);
+  return search.second;
+}
+
+constinit std::size_t objects_at_start = SIZE_MAX;
+[[gnu::constructor]] void count_objects_at_start() { objects_at_start = load_position(nullptr); }
+
 }  // namespace
 
 const char* updraft_version() { return UPDRAFT_VERSION; }
@@ -81,9 +97,20 @@ void* find_loaded_symbol(const char* name) {
   return nullptr;
 }
 
+// A library that turned global after the caller was loaded came too late to be bound to it. MKL
+// does so by itself, at its first call.
 Provider find_displaced_symbol(const char* name, const void* caller) {
-  if (void* address = accept(look_up(RTLD_NEXT, name), name)) return {address, true};
+  if (void* address = accept(look_up(RTLD_NEXT, name), name)) {
+    const std::size_t position = load_position(object_at(address));
+    if (position < objects_at_start) return {address, true};
+    if (position < load_position(object_at(caller))) return {address};
+  }
   return {find_sibling_symbol(name, caller)};
+}
+
+bool depends_on_updraft(const void* caller) {
+  const Library library = library_at(caller);
+  return !library || look_up(library.get(), "updraft_version") != nullptr;
 }
 
 void* find_sibling_symbol(const char* name, const void* address) {

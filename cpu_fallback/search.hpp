@@ -20,6 +20,9 @@ struct Provider {
 /// scope, or else the one in its own. The address is null if there is neither.
 Provider find_displaced_symbol(const char* name, const void* caller);
 
+/// Whether the code at `caller` is the main program, or a library linked to Updraft.
+bool depends_on_updraft(const void* caller);
+
 /// The first definition in any loaded library, or else in one of `defaults`, or null.
 void* find_any_symbol(const char* name, const DefaultLibraries& defaults);
 

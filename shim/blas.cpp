@@ -30,8 +30,10 @@ BlasPreferences preferences() {
 Provider find_level1_or_2(const char* name, const void* caller) {
   void* substitute = find_substitute(name);
   if (substitute == nullptr) return find_blas_function(name, caller, preferences());
-  const Provider displaced = find_displaced_symbol(name, caller);
-  return displaced.address != nullptr ? displaced : Provider{substitute};
+  Provider own = find_displaced_symbol(name, caller);
+  // A plug-in may owe its BLAS to whatever loaded it.
+  if (own.address == nullptr && !depends_on_updraft(caller)) own.address = find_loaded_symbol(name);
+  return own.address != nullptr ? own : Provider{substitute};
 }
 
 Binding bind(Entry& entry, const char* name, const void* caller) {

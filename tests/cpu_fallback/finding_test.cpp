@@ -84,6 +84,11 @@ TEST_CASE("Plug-ins whose BLAS libraries differ in integer width each keep their
   CHECK(run.routines.at("dgemm") == dgemm_calls);
 }
 
+TEST_CASE("A plug-in keeps its own BLAS when another turns global later") {
+  check_program({"plugin_host", "blas_turns_global", plugin}, {0, 2},
+                {{"LOAD", "libopenblas64.so.0"}});
+}
+
 TEST_CASE("A second copy of Updraft is never taken for the CPU library") {
   const auto copy = built("tests/libsecond_copy.so");
   std::filesystem::copy_file(built("libupdraft.so"), copy,

@@ -84,7 +84,7 @@ TEST_CASE("After a failure, the unwritten parts complete any routine") {
     const bool in_place = operation == Operation::trmm || operation == Operation::trsm;
     for (int trial = 0; trial < (in_place ? 6 : 1); ++trial) {
       CAPTURE(name_of({operation, Precision::z}), trial);
-      sweep_case({1 + trial % 2, 12 * kibibyte, 11},
+      sweep_case({1 + trial % 2, 12 * kibibyte, 17},
                  BlasCase(random, {operation, Precision::z}, 30, 45, 9));
     }
   }

@@ -2,6 +2,7 @@
 //   NAMES    prefix,Fortran suffix,CBLAS suffix,bits of an integer
 //   LOAD     a library to load into a local scope first, as Python does
 //   MEMORY   the kind that operands lie in, by its number
+//   REAL_DIAGONALS   to keep NaN out of Hermitian diagonals' imaginary parts, which BLIS reads
 
 #include <dlfcn.h>
 
@@ -30,6 +31,12 @@ Names set_up() {
 }
 
 void place(BlasCase& problem) {
+  for (Array* array : {&problem.a, &problem.output}) {
+    for (Index i = 0; std::getenv("REAL_DIAGONALS") != nullptr && i < array->size(); ++i) {
+      const Scalar value = array->get(i);
+      if (std::isnan(value.imag()) && !std::isnan(value.real())) array->set(i, value.real());
+    }
+  }
   if (const char* kind = std::getenv("MEMORY")) {
     const auto memory = static_cast<Memory>(std::atoi(kind));
     problem.move_to(allocator_for(std::getenv("UPDRAFT_BACKEND")), {memory, memory, memory});
@@ -93,7 +100,10 @@ void compute_strided() {
 const Scenario every_routine("every_routine", [] { compute_each(standard_operations); });
 
 const Scenario every_extension("every_extension", [] {
-  compute_each({Operation::gemm3m, Operation::gemmt, Operation::gemmtr});
+  compute_each({Operation::gemmt, Operation::gemm3m, Operation::gemmtr});
+});
+
+const Scenario every_batch("every_batch", [] {
   compute_groups();
   compute_strided();
 });
@@ -107,8 +117,10 @@ const Scenario routines_in_blocks("routines_in_blocks", [] {
   for (const Operation operation :
        {Operation::hemm, Operation::her2k, Operation::trmm, Operation::trsm}) {
     const Interface interface = interfaces[turn++ % 3];
-    compute({random, {operation, Precision::z}, 37, 41, 5, interface == Interface::cblas_row_major},
-            interface);
+    BlasCase problem(random, {operation, Precision::z}, 37, 41, 5,
+                     interface == Interface::cblas_row_major);
+    place(problem);
+    compute(problem, interface);
   }
 });
 
@@ -123,6 +135,11 @@ const Scenario only_scaling("only_scaling", [] {
     place(problem);
     compute(problem, Interface::fortran);
   }
+});
+
+const Scenario blas_turns_global("blas_turns_global", [] {
+  expect(dlopen(std::getenv("LOAD"), RTLD_NOW | RTLD_GLOBAL) != nullptr, "LOAD loads");
+  multiply_and_transform(1);
 });
 
 const Scenario singular_solve("singular_solve", [] {

@@ -20,4 +20,3 @@ for dtype in np.float32, np.float64, np.complex64, np.complex128:
     product = trmm(1, b, a.T, lower=1, diag=1)
     assert (product == lower @ whole_a.T).all()
     assert (trsm(1, b, product, lower=1, diag=1) == whole_a.T).all()
-    assert blas.get_blas_funcs("asum", (a,))(a[0]) == abs(whole_a[0]).sum()

@@ -21,19 +21,22 @@ void check_each(const Run& run, const std::vector<Operation>& operations, bool o
   CHECK(run.routines == expected);
 }
 
-const std::vector extensions{gemm3m, gemmt, gemmtr, gemm_batch, gemm_batch_strided};
-
 /// A process that starts with no BLAS sees every name.
 Run run_plugin(const std::string& scenario, const Environment& settings) {
   return run_preloaded({"plugin_host", scenario, built("tests/libscenario_plugin.so")}, settings);
 }
 
-void check_names(Environment settings) {
-  CAPTURE(settings);
+/// OpenBLAS 0.3.23's gemmt, and the batches of OpenBLAS 0.3.31 and BLIS 0.9, are wrong or crash
+/// even without Updraft, so over those libraries the extensions are only offloaded.
+void check_names(Environment settings, bool extensions_on_cpu = true) {
   for (const std::string mode : {"gpu", "cpu"}) {
+    const bool on_gpu = mode == "gpu";
     settings["UPDRAFT_MODE"] = mode;
-    check_each(run_plugin("every_routine", settings), standard_operations, mode == "gpu");
-    check_each(run_plugin("every_extension", settings), extensions, mode == "gpu");
+    CAPTURE(mode);
+    check_each(run_plugin("every_routine", settings), standard_operations, on_gpu);
+    if (!on_gpu && !extensions_on_cpu) continue;
+    check_each(run_plugin("every_extension", settings), {gemm3m, gemmt, gemmtr}, on_gpu);
+    check_each(run_plugin("every_batch", settings), {gemm_batch, gemm_batch_strided}, on_gpu);
   }
 }
 
@@ -48,10 +51,15 @@ TEST_CASE("Every routine is offloaded through Fortran and CBLAS, in either layou
 }
 
 TEST_CASE("Each wheel's names are served by that wheel's library") {
-  const auto library = [](const std::string& name) { return outside("wheels/" + name + ".so"); };
-  check_names({{"NAMES", "scipy_,_64_,64_,64"}, {"LOAD", library("numpy")}});
-  check_names({{"NAMES", "scipy_,_,,32"}, {"LOAD", library("scipy")}});
-  check_names({{"NAMES", ",_64_,64_,64"}, {"LOAD", library("numpy1")}});
+  const auto library = [](const std::string& name) {
+    return std::filesystem::canonical(outside("wheels/" + name + ".so")).string();
+  };
+  check_names({{"NAMES", "scipy_,_64_,64_,64"}, {"LOAD", library("numpy")}}, false);
+  check_names({{"NAMES", "scipy_,_,,32"}, {"LOAD", library("scipy")}}, false);
+  check_names({{"NAMES", ",_64_,64_,64"},
+               {"LOAD", library("numpy1")},
+               {"LD_LIBRARY_PATH", std::filesystem::path(library("numpy1")).parent_path()}},
+              false);
 }
 
 TEST_CASE("Names that no library has are served through the plain gemm") {
@@ -65,11 +73,16 @@ TEST_CASE("Every CPU library serves every routine, and finishes what a GPU leave
     const std::string preload = built("libupdraft.so").string() + " " + path;
     CAPTURE(path);
     ++libraries;
-    check_names({{"UPDRAFT_CPU_BLAS", path}});
-    check_each(run_scenario("every_routine", {{"LD_PRELOAD", preload}, {"UPDRAFT_MODE", "auto"}}),
-               standard_operations, false);
-    const Environment failing{
-        {"LD_PRELOAD", preload}, {"UPDRAFT_TEST_FAIL_AT", "90"}, {"UPDRAFT_GPU_MEMORY", "16KiB"}};
+    check_names({{"UPDRAFT_CPU_BLAS", path}, {"REAL_DIAGONALS", "1"}},
+                library.path().stem() != "blis");
+    check_each(
+        run_scenario("every_routine",
+                     {{"LD_PRELOAD", preload}, {"UPDRAFT_MODE", "auto"}, {"REAL_DIAGONALS", "1"}}),
+        standard_operations, false);
+    const Environment failing{{"LD_PRELOAD", preload},
+                              {"UPDRAFT_TEST_FAIL_AT", "90"},
+                              {"REAL_DIAGONALS", "1"},
+                              {"UPDRAFT_GPU_MEMORY", "16KiB"}};
     CHECK(run_scenario("routines_in_blocks", failing, 1).total() == Calls{4, 0});
   }
   CHECK(libraries >= 4);
@@ -77,7 +90,7 @@ TEST_CASE("Every CPU library serves every routine, and finishes what a GPU leave
 
 TEST_CASE("A failure in any routine leaves the right answer and one line") {
   std::vector<Index> offloaded_first;
-  for (int fail_at = 1; offloaded_first.empty() || offloaded_first.back() < 4; fail_at += 23) {
+  for (int fail_at = 1; offloaded_first.empty() || offloaded_first.back() < 4; fail_at += 11) {
     const Run run = run_preloaded(
         {"linked", "routines_in_blocks"},
         {{"UPDRAFT_TEST_FAIL_AT", std::to_string(fail_at)}, {"UPDRAFT_GPU_MEMORY", "16KiB"}});
