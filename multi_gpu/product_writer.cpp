@@ -23,13 +23,16 @@ struct Panels {
 
 constexpr Panels row_panels{8, 4 * kibibyte};
 constexpr Panels column_panels{16, 2 * kibibyte};
-constexpr Panels triangle_panels{16, 2 * kibibyte};
+constexpr Panels triangle_panels{8, 2 * kibibyte};
+/// The squares on the diagonal are worked out whole, so wider strips would waste more than they
+/// gain.
+constexpr Index widest_triangle_strip = 1024;
 
 /// Strips of whole columns that cover a triangle, from the shortest. Each needs one more panel of
 /// the factors than those before it.
 std::vector<Block> staircase(const Product& square) {
   const Index n = square.n();
-  const Index width = triangle_panels.width(n, square.c.precision);
+  const Index width = std::min(triangle_panels.width(n, square.c.precision), widest_triangle_strip);
   std::vector<Block> strips;
   for (Index begin = 0; begin < n; begin += width) {
     const Range columns{begin, std::min(width, n - begin)};

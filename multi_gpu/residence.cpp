@@ -6,7 +6,7 @@ namespace updraft {
 namespace {
 
 /// The link is slower over shorter runs than threads are to gather them.
-constexpr Index least_run_bytes = kibibyte;
+constexpr Index least_run_bytes = 8 * kibibyte;
 
 bool link_copies_well(const Transfer& transfer) {
   return (transfer.host.is_dense() && transfer.device.is_dense()) ||

@@ -15,11 +15,6 @@ namespace {
 constexpr Index strips_in_ring = 3;
 constexpr Index panels_in_ring = 3;
 constexpr Index stage_bytes = 4 * kibibyte;
-/// A solve starts on its first entries. A multiplication needs whole vectors, so only several
-/// panels let its transfers overlap.
-constexpr Index panels_to_multiply = 4;
-/// Narrower panels leave the GPU idle between small steps.
-constexpr Index least_panel_vectors = 1024;
 constexpr Index max_panel_elements = Index{1} << 28;
 
 struct Blocking {
@@ -113,11 +108,8 @@ std::optional<Blocking> choose_blocking(const Triangular& op, Index capacity) {
   if (entries < op.order() && entries > kernel_tile) entries -= entries % kernel_tile;
   if (entries == 0) return std::nullopt;
 
-  Index panels = divide_up(op.b.elements(), max_panel_elements);
-  if (!op.solves) {
-    panels = std::max(panels, std::min(panels_to_multiply, op.vectors() / least_panel_vectors));
-  }
-  for (; panels <= max_steps; panels += 1 + panels / 8) {
+  for (Index panels = divide_up(op.b.elements(), max_panel_elements); panels <= max_steps;
+       panels += 1 + panels / 8) {
     const Index vectors = divide_up(op.vectors(), panels);
     if (panels > 1 && fits({vectors, entries, true})) return Blocking{vectors, entries, true};
     if (fits({vectors, entries, false})) return Blocking{vectors, entries, false};

@@ -96,9 +96,9 @@ TEST_CASE(
   const Memory memory = GENERATE(Memory::pinned, Memory::managed);
   Random random(16);
   for (const bool reads_output : {false, true}) {
-    BlasCase original(random, Precision::z, 128, 12, 3);
-    while ((original.shape.beta != 0.0) != reads_output)
-      original = BlasCase(random, Precision::z, 128, 12, 3);
+    BlasCase original(random, Precision::z, 32, 90, 3);
+    while ((original.shape.beta != 0.0) != reads_output || original.shape.c.ld > 32)
+      original = BlasCase(random, Precision::z, 32, 90, 3);
     sweep_case({1, 24 * kibibyte}, original, memory);
   }
   sweep_case({1, 12 * kibibyte, 5}, BlasCase(random, {Operation::trsm, Precision::d}, 40, 40, 0),

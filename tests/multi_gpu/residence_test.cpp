@@ -32,11 +32,14 @@ TEST_CASE("Only pageable operands, and pinned outputs whose old values matter, a
           "[device]") {
   const Memory memory = GENERATE(Memory::pageable, Memory::pinned, Memory::managed, Memory::device);
   const bool reads_output = GENERATE(false, true);
-  constexpr Index n = 130;
+  constexpr Index n = 40;
   Random random(18);
   BlasCase problem(random, Precision::d, n, n, n);
-  while ((problem.shape.beta != 0.0) != reads_output)
-    problem = BlasCase(random, Precision::d, n, n, n);
+  const auto suits = [&](const BlasArguments& shape) {
+    return (shape.beta != 0.0) == reads_output &&
+           std::max({shape.a.ld, shape.b.ld, shape.c.ld}) == n;
+  };
+  while (!suits(problem.shape)) problem = BlasCase(random, Precision::d, n, n, n);
   problem.move_to(allocator(), {memory, memory, memory});
   Engine engine(on(backend_under_test(), {0}));
   CAPTURE(memory, reads_output);
@@ -46,6 +49,20 @@ TEST_CASE("Only pageable operands, and pinned outputs whose old values matter, a
                        : memory == Memory::pinned && reads_output ? 1
                                                                   : 0;
   CHECK(engine.usage().devices[0].bytes_staged == staged * n * n * 8);
+}
+
+TEST_CASE("Padded columns in pinned memory are staged only if they are short", "[device]") {
+  const Index rows = GENERATE(100, 1100);
+  Random random(28);
+  BlasCase problem(random, {Operation::trmm, Precision::d}, rows, 3, 0);
+  while (problem.shape.side == Side::left || problem.shape.b.ld == rows || problem.shape.a.ld > 3) {
+    problem = BlasCase(random, {Operation::trmm, Precision::d}, rows, 3, 0);
+  }
+  problem.move_to(allocator(), {Memory::pinned, Memory::pinned, Memory::pinned});
+  Engine engine(on(backend_under_test(), {0}));
+  require_finished(engine.run(problem.call()));
+  CHECK(problem.is_right());
+  CHECK(engine.usage().devices[0].bytes_staged == (rows == 100 ? 2 : 1) * rows * 3 * 8);
 }
 
 TEST_CASE("An output in a GPU's memory can be scaled without a product", "[device]") {

@@ -26,9 +26,9 @@ Run run_plugin(const std::string& scenario, const Environment& settings) {
   return run_preloaded({"plugin_host", scenario, built("tests/libscenario_plugin.so")}, settings);
 }
 
-/// OpenBLAS 0.3.23's gemmt, and the batches of OpenBLAS 0.3.31 and BLIS 0.9, are wrong or crash
-/// even without Updraft, so over those libraries the extensions are only offloaded.
-void check_names(Environment settings, bool extensions_on_cpu = true) {
+/// OpenBLAS's gemmt in 0.3.23 and 0.3.26, and the batches of OpenBLAS 0.3.31 and BLIS 0.9, are
+/// wrong or crash even without Updraft. So the extensions run on the CPU only where a test asks.
+void check_names(Environment settings, bool extensions_on_cpu = false) {
   for (const std::string mode : {"gpu", "cpu"}) {
     const bool on_gpu = mode == "gpu";
     settings["UPDRAFT_MODE"] = mode;
@@ -48,22 +48,22 @@ TEST_CASE("Every routine is offloaded through Fortran and CBLAS, in either layou
   check_names({});
   check_names({{"UPDRAFT_GPUS", "0,0,0"}, {"UPDRAFT_GPU_MEMORY", "16KiB"}});
   check_each(run_scenario("every_gemm3m"), {gemm3m}, true);
+  check_each(run_scenario("every_gemm3m", {{"UPDRAFT_MODE", "cpu"}}), {gemm3m}, false);
 }
 
 TEST_CASE("Each wheel's names are served by that wheel's library") {
   const auto library = [](const std::string& name) {
     return std::filesystem::canonical(outside("wheels/" + name + ".so")).string();
   };
-  check_names({{"NAMES", "scipy_,_64_,64_,64"}, {"LOAD", library("numpy")}}, false);
-  check_names({{"NAMES", "scipy_,_,,32"}, {"LOAD", library("scipy")}}, false);
+  check_names({{"NAMES", "scipy_,_64_,64_,64"}, {"LOAD", library("numpy")}});
+  check_names({{"NAMES", "scipy_,_,,32"}, {"LOAD", library("scipy")}});
   check_names({{"NAMES", ",_64_,64_,64"},
                {"LOAD", library("numpy1")},
-               {"LD_LIBRARY_PATH", std::filesystem::path(library("numpy1")).parent_path()}},
-              false);
+               {"LD_LIBRARY_PATH", std::filesystem::path(library("numpy1")).parent_path()}});
 }
 
 TEST_CASE("Names that no library has are served through the plain gemm") {
-  check_names({{"NAMES", GENERATE(",_64_,_64,64", "scipy_,_,,32")}});
+  check_names({{"NAMES", GENERATE(",_64_,_64,64", "scipy_,_,,32")}}, true);
 }
 
 TEST_CASE("Every CPU library serves every routine, and finishes what a GPU leaves") {
@@ -74,7 +74,7 @@ TEST_CASE("Every CPU library serves every routine, and finishes what a GPU leave
     CAPTURE(path);
     ++libraries;
     check_names({{"UPDRAFT_CPU_BLAS", path}, {"REAL_DIAGONALS", "1"}},
-                library.path().stem() != "blis");
+                library.path().stem() == "mkl");
     check_each(
         run_scenario("every_routine",
                      {{"LD_PRELOAD", preload}, {"UPDRAFT_MODE", "auto"}, {"REAL_DIAGONALS", "1"}}),
