@@ -42,7 +42,8 @@ target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(updraft_cpu_fallback STATIC
   cpu_fallback/blas_library.cpp cpu_fallback/blas_name.cpp cpu_fallback/blas_search.cpp
-  cpu_fallback/by_gemm.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/search.cpp)
+  cpu_fallback/by_gemm.cpp cpu_fallback/fftw_symbol.cpp cpu_fallback/loaded_object.cpp
+  cpu_fallback/scopes.cpp cpu_fallback/search.cpp)
 target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
 

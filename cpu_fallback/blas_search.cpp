@@ -42,9 +42,15 @@ Provider search(const std::string& name, const Spelling& spelling, const void* c
     provider.address = named;
   }
   if (provider.address != nullptr) return provider;
+  // A library that the caller never chose must be a whole BLAS: the wheels' have stray plain names.
+  const bool wants_32_bits = !spelling.promises_64_bits() && links_to_updraft(caller);
+  void* address = find_loaded_symbol(name.c_str(), [&](void* candidate) {
+    const IntegerWidth width = integer_width_of(candidate, spelling);
+    return wants_32_bits ? width == IntegerWidth::bits32 : width != IntegerWidth::unknown;
+  });
   // The default libraries have only the plain names, so loading them for others would be waste.
-  return {spelling == spelling.plain() ? find_any_symbol(name.c_str(), default_libraries)
-                                       : find_loaded_symbol(name.c_str())};
+  const bool may_load = address == nullptr && spelling == spelling.plain();
+  return {may_load ? load_symbol(name.c_str(), default_libraries) : address};
 }
 
 }  // namespace
@@ -68,12 +74,16 @@ Level3Provider find_level3_provider(const Level3Name& name, const void* caller,
     if (gemm == nullptr) return provider;
   } else {
     // Only a library with this spelling's gemm is trusted: NumPy's has a stray dgemm_batch_.
-    gemm = search(gemm_name.text(), name.spelling, caller, preferences).address;
-    provider.routine = {find_sibling_symbol(text.c_str(), gemm)};
+    const Provider anchor = search(gemm_name.text(), name.spelling, caller, preferences);
+    gemm = anchor.address;
+    provider.routine = {find_sibling_symbol(text.c_str(), gemm),
+                        std::min(anchor.validity, Validity::this_caller)};
   }
   if (gemm == nullptr) {
     gemm_name.spelling = name.spelling.plain();
-    gemm = find_blas_function(gemm_name.text(), caller, preferences).address;
+    const Provider anchor = find_blas_function(gemm_name.text(), caller, preferences);
+    gemm = anchor.address;
+    provider.routine.validity = std::min(anchor.validity, Validity::this_caller);
   }
 
   IntegerWidth width = integer_width_of(gemm, gemm_name.spelling);

@@ -3,12 +3,24 @@
 namespace updraft {
 namespace {
 
-/// Leaves a real element as it is.
-void drop_imaginary_part(const View& element) {
-  with_element_type(element.precision, [&]<class T>(T) {
-    T& value = *pointer_to<T>(element.address);
-    value = std::real(value);
-  });
+/// A block this small on a diagonal is worked out whole, in a tile of its own.
+constexpr Index tile_side = 16;
+
+/// Adds the written part of `tile`, which holds alpha A B, to beta C.
+template <class T>
+void add_tile(const T* tile, const Product& product) {
+  const T beta = narrow<T>(product.beta);
+  for (Index j = 0; j < product.n(); ++j) {
+    const Range rows = product.written.rows_in({j, 1}, product.m());
+    for (Index i = rows.begin; i < rows.end(); ++i) {
+      T& target = pointer_to<T>(product.c.address)[i + j * product.c.ld()];
+      const bool is_real = product.written.hermitian && i - j == product.written.diagonal;
+      T sum = tile[i + j * product.m()];
+      if (product.beta != 0.0)
+        sum += product.beta.imag() == 0 ? std::real(beta) * target : beta * target;
+      target = is_real ? std::real(sum) : sum;
+    }
+  }
 }
 
 /// For an op of order one.
@@ -27,6 +39,10 @@ void apply_diagonal(const Triangular& op) {
 }  // namespace
 
 void ByGemm::compute_all() {
+  if (const auto* product = std::get_if<Product>(&call_)) {
+    if (product->c.elements() > 0) compute(*product);
+    return;
+  }
   for_each_operands(call_, [&](const Operands& operands) {
     if (operands.output.elements() > 0) compute_part(operands.output);
   });
@@ -55,18 +71,23 @@ void ByGemm::compute(const Product& product) const {  // NOLINT(misc-no-recursio
   const Range rows{0, product.m()};
   const Range columns{0, product.n()};
   if (product.written.rows_in(columns, rows.count).count == 0) return;
-  const bool on_diagonal = product.written.cuts(rows.count, columns.count);
-  if (on_diagonal && product.c.elements() > 1) {
-    for (const int half : {0, 1}) {
-      compute(rows.count > columns.count ? product.block(even_share(rows.count, 2, half), columns)
-                                         : product.block(rows, even_share(columns.count, 2, half)));
-    }
-    return;
+  if (!product.written.cuts(rows.count, columns.count)) {
+    return product.for_each_term([&](const Product& term) { compute_term(term); });
   }
-  const bool is_real = on_diagonal && product.written.hermitian;
-  if (is_real && product.beta != 0.0) drop_imaginary_part(product.c);
-  product.for_each_term([&](const Product& term) { compute_term(term); });
-  if (is_real) drop_imaginary_part(product.c);
+  if (product.c.elements() <= tile_side * tile_side) {
+    return with_element_type(product.c.precision, [&]<class T>(T) {
+      std::array<T, tile_side * tile_side> tile;
+      Product whole = product;
+      whole.beta = 0;
+      whole.c = product.c.packed_at(address_of(tile.data()));
+      whole.for_each_term(std::cref(multiply_));
+      add_tile(tile.data(), product);
+    });
+  }
+  for (const int half : {0, 1}) {
+    compute(rows.count > columns.count ? product.block(even_share(rows.count, 2, half), columns)
+                                       : product.block(rows, even_share(columns.count, 2, half)));
+  }
 }
 
 void ByGemm::compute_term(Product term) const {  // NOLINT(misc-no-recursion)

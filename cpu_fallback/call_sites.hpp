@@ -6,6 +6,7 @@
 #include <new>
 
 #include "core/view.hpp"
+#include "cpu_fallback/search.hpp"
 
 namespace updraft {
 
@@ -27,9 +28,10 @@ class CallSites {
   }
 
   /// Does nothing if memory has run out.
-  void remember(const void* caller, bool for_every_caller, const Function& function) {
+  void remember(const void* caller, Validity validity, const Function& function) {
+    if (validity == Validity::this_call) return;
     if (auto* binding = new (std::nothrow) Binding{CallSite(caller), function}) {
-      auto& head = for_every_caller ? global_ : local_[binding->site.bucket()];
+      auto& head = validity == Validity::every_caller ? global_ : local_[binding->site.bucket()];
       while (!head.compare_exchange_weak(binding->next, binding)) {
       }
     }

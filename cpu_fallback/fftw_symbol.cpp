@@ -34,10 +34,11 @@ void* FftwSymbol::bind(const void* caller) {
   const ThreadStateGuard guard;
   const auto defaults = is_double(precision_) ? DefaultLibraries{"libfftw3.so.3", "libfftw3.so"}
                                               : DefaultLibraries{"libfftw3f.so.3", "libfftw3f.so"};
-  auto [address, is_global] = find_displaced_symbol(name_, caller);
-  if (address == nullptr) address = find_any_symbol(name_, defaults);
+  auto [address, validity] = find_displaced_symbol(name_, caller);
+  if (address == nullptr) address = find_loaded_symbol(name_);
+  if (address == nullptr) address = load_symbol(name_, defaults);
   if (address == nullptr) report_missing(name_, defaults);
-  sites_.remember(caller, is_global, address);
+  sites_.remember(caller, validity, address);
   return address;
 }
 

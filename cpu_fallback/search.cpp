@@ -1,38 +1,19 @@
 #include "cpu_fallback/search.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
+#include <unistd.h>
 
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <atomic>
+#include <thread>
 
 #include "core/host_program.hpp"
+#include "cpu_fallback/scopes.hpp"
 
 namespace updraft {
 namespace {
 
-struct CloseLibrary {
-  void operator()(void* handle) const { dlclose(handle); }
-};
-using Library = std::unique_ptr<void, CloseLibrary>;
-
-Library already_loaded(const char* path) { return Library(dlopen(path, RTLD_LAZY | RTLD_NOLOAD)); }
-
-const link_map* object_at(const void* address) {
-  Dl_info info;
-  void* object = nullptr;
-  const bool found = address != nullptr && dladdr1(address, &info, &object, RTLD_DL_LINKMAP) != 0;
-  return found ? static_cast<const link_map*>(object) : nullptr;
-}
-
-bool is_main_program(const link_map& object) { return *object.l_name == '\0'; }
-
-Library library_at(const void* address) {
-  const link_map* object = object_at(address);
-  return object == nullptr || is_main_program(*object) ? nullptr : already_loaded(object->l_name);
-}
+/// The bases of libraries that can no longer be unloaded. Any beyond these are simply pinned again.
+constinit std::array<std::atomic<Address>, 64> pinned{};
 
 /// Leaves no error behind for the program's next dlerror.
 void* look_up(void* scope, const char* name) {
@@ -41,99 +22,108 @@ void* look_up(void* scope, const char* name) {
   return address;
 }
 
-/// Returns the address if a real CPU library holds it, and keeps that library loaded. Julia's
-/// libblastrampoline is not one for the 64-bit names, since it may be forwarding those to us.
-void* accept(void* address, std::string_view name) {
-  Library library = library_at(address);
-  if (!library) return nullptr;
-  const auto defines = [&](const char* mark) {
-    return object_at(look_up(library.get(), mark)) == object_at(address);
-  };
-  if (defines("updraft_version") || (name.ends_with("64_") && defines("lbt_forward")))
-    return nullptr;
-  static_cast<void>(library.release());
+bool is_kept(const Definition& found) {
+  const auto is_its_base = [&](Address base) { return base == found.base; };
+  return !found.is_indirect && (found.is_from_start || std::ranges::any_of(pinned, is_its_base));
+}
+
+/// Null if the library has gone.
+void* keep(const Definition& found, const char* name) {
+  if (found.address == nullptr || is_kept(found)) return found.address;
+  void* handle = dlopen(found.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  dlerror();
+  if (handle == nullptr) return nullptr;
+  void* address = look_up(handle, name);
+  for (std::atomic<Address>& slot : pinned) {
+    Address vacant = 0;
+    if (address != found.address || slot.compare_exchange_strong(vacant, found.base)) break;
+  }
   return address;
 }
 
-void* find_in(const Library& library, const char* name) {
-  return library ? accept(look_up(library.get(), name), name) : nullptr;
+/// A plug-in's constructor may be waiting for this thread, while it holds the lock that dlopen
+/// takes. Until the library is pinned, it is safe only for the call that its plug-in is making.
+Provider keep_without_waiting(const Definition& found, const char* name) {
+  static constinit std::atomic<bool> pinning = false;
+  if (is_kept(found) || found.is_indirect || gettid() == getpid()) return {keep(found, name)};
+  try {
+    const SignalsBlocked blocked;
+    if (!pinning.exchange(true)) {
+      std::thread([found, text = std::string(name)] {
+        keep(found, text.c_str());
+        pinning = false;
+      }).detach();
+    }
+  } catch (const std::system_error&) {
+    pinning = false;
+  }
+  return {found.address, Validity::this_call};
 }
 
-std::vector<std::string> loaded_paths() {
-  std::vector<std::string> paths;
-  const auto add = [](dl_phdr_info* object, std::size_t, void* list) {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(add, &paths);
-  return paths;
+Definition beside(const char* name, const void* address) {
+  Definition found;
+  Scopes::inspect([&](const Scopes& scopes) { found = scopes.beside(name, address); });
+  return found;
 }
 
-/// How many objects were loaded before this one; all of them if it is null.
-std::size_t load_position(const link_map* object) {
-  std::pair<const link_map*, std::size_t> search{object, 0};
-  const auto pass = [](dl_phdr_info* next, std::size_t, void* state) {
-    auto& [wanted, position] = *static_cast<decltype(search)*>(state);
-    if (wanted != nullptr && next->dlpi_name == wanted->l_name) return 1;
-    ++position;
-    return 0;
-  };
-  dl_iterate_phdr(pass, &search);
-  return search.second;
-}
-
-constinit std::size_t objects_at_start = SIZE_MAX;
-[[gnu::constructor]] void count_objects_at_start() { objects_at_start = load_position(nullptr); }
+/// Takes what the loader itself found, unless that is in a copy of Updraft.
+void* accept(void* address, const char* name) { return keep(beside(name, address), name); }
 
 }  // namespace
 
 const char* updraft_version() { return UPDRAFT_VERSION; }
 
-void* find_loaded_symbol(const char* name) {
-  for (const std::string& path : loaded_paths()) {
-    if (void* address = find_in(already_loaded(path.c_str()), name)) return address;
-  }
-  dlerror();
-  return nullptr;
-}
-
-// A library that turned global after the caller was loaded came too late to be bound to it. MKL
-// does so by itself, at its first call.
+// A library that turned global later may have come too late to be bound to a plug-in, as MKL does
+// at its first call. So it serves only callers that have no other.
 Provider find_displaced_symbol(const char* name, const void* caller) {
-  if (void* address = accept(look_up(RTLD_NEXT, name), name)) {
-    const std::size_t position = load_position(object_at(address));
-    if (position < objects_at_start) return {address, true};
-    if (position < load_position(object_at(caller))) return {address};
+  Definition found;
+  Scopes::inspect([&](const Scopes& scopes) {
+    found = scopes.at_start(name);
+    if (found.address == nullptr) found = scopes.for_plugin(name, caller);
+    if (found.address == nullptr) found = scopes.for_importer(name, caller);
+  });
+  if (found.is_from_start) return {keep(found, name), Validity::every_caller};
+  if (found.address != nullptr) return keep_without_waiting(found, name);
+  return {links_to_updraft(caller) ? nullptr : accept(look_up(RTLD_NEXT, name), name)};
+}
+
+bool links_to_updraft(const void* caller) {
+  bool links = false;
+  Scopes::inspect([&](const Scopes& scopes) { links = scopes.links_to_updraft(caller); });
+  return links;
+}
+
+void* find_loaded_symbol(const char* name, const std::function<bool(void*)>& suits) {
+  std::vector<Definition> all;
+  Scopes::inspect([&](const Scopes& scopes) { all = scopes.everywhere(name); });
+  for (const Definition& found : all) {
+    void* address = keep(found, name);
+    if (address != nullptr && (!suits || suits(address))) return address;
   }
-  return {find_sibling_symbol(name, caller)};
-}
-
-bool depends_on_updraft(const void* caller) {
-  const Library library = library_at(caller);
-  return !library || look_up(library.get(), "updraft_version") != nullptr;
-}
-
-void* find_sibling_symbol(const char* name, const void* address) {
-  return find_in(library_at(address), name);
-}
-
-void* find_any_symbol(const char* name, const DefaultLibraries& defaults) {
-  void* address = find_loaded_symbol(name);
-  for (const char* path : defaults) {
-    if (address == nullptr) address = load_symbol(name, path);
-  }
-  return address;
-}
-
-void report_missing(const char* name, const DefaultLibraries& defaults) {
-  give_up(127, "no CPU library provides %s; install %s", name, defaults[0]);
+  return nullptr;
 }
 
 void* load_symbol(const char* name, const char* path) {
   const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
-  void* address = find_in(Library(dlopen(path, RTLD_LAZY | RTLD_LOCAL)), name);
+  void* handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
   dlerror();
-  return address;
+  return handle != nullptr ? accept(look_up(handle, name), name) : nullptr;
+}
+
+void* load_symbol(const char* name, const DefaultLibraries& defaults) {
+  for (const char* path : defaults) {
+    if (void* address = load_symbol(name, path)) return address;
+  }
+  return nullptr;
+}
+
+void* find_sibling_symbol(const char* name, const void* address) {
+  const Definition found = beside(name, address);
+  return found.is_indirect ? keep(found, name) : found.address;
+}
+
+void report_missing(const char* name, const DefaultLibraries& defaults) {
+  give_up(127, "no CPU library provides %s; install %s", name, defaults[0]);
 }
 
 std::uint64_t libraries_ever_loaded() {

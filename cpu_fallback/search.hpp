@@ -5,38 +5,39 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 
 namespace updraft {
 
 /// The libraries to load, in order, for a program that has none with the name.
 using DefaultLibraries = std::array<const char*, 2>;
 
+/// What an answer holds for.
+enum class Validity : std::uint8_t { this_call, this_caller, every_caller };
+
 struct Provider {
   void* address = nullptr;
-  bool is_global = false;  ///< It is the same for every caller.
+  Validity validity = Validity::this_caller;
 };
 
-/// What the code at `caller` would have called without Updraft: the next definition in the global
-/// scope, or else the one in its own. The address is null if there is neither.
+/// What the code at `caller` would have called without Updraft, or a null address.
 Provider find_displaced_symbol(const char* name, const void* caller);
 
-/// Whether the code at `caller` is the main program, or a library linked to Updraft.
-bool depends_on_updraft(const void* caller);
+/// Whether the program or plug-in that holds `caller` is linked to Updraft.
+bool links_to_updraft(const void* caller);
 
-/// The first definition in any loaded library, or else in one of `defaults`, or null.
-void* find_any_symbol(const char* name, const DefaultLibraries& defaults);
+/// The first definition that `suits`, in any library now loaded, or null.
+void* find_loaded_symbol(const char* name, const std::function<bool(void*)>& suits = {});
 
-/// Ends the process with a message and status 127, as the dynamic loader would have.
-[[noreturn]] void report_missing(const char* name, const DefaultLibraries& defaults);
-
-/// A name from the library at `path`, which is loaded if need be, or null.
+/// A name from the first of these libraries that has it, or null. They are loaded if need be.
 void* load_symbol(const char* name, const char* path);
-
-/// The first definition in any library now loaded, however it was loaded, or null.
-void* find_loaded_symbol(const char* name);
+void* load_symbol(const char* name, const DefaultLibraries& defaults);
 
 /// A name from the library that holds `address`, or from those it depends on, or null.
 void* find_sibling_symbol(const char* name, const void* address);
+
+/// Ends the process with a message and status 127, as the dynamic loader would have.
+[[noreturn]] void report_missing(const char* name, const DefaultLibraries& defaults);
 
 /// Changes whenever a library is loaded.
 std::uint64_t libraries_ever_loaded();

@@ -103,6 +103,13 @@ bool with_process(Action action) noexcept {
   });
 }
 
+bool changes_nothing(const Call& call) {
+  Index elements = 0;
+  for_each_operands(call,
+                    [&](const Operands& operands) { elements += operands.output.elements(); });
+  return elements == 0;
+}
+
 /// The plan's transform on these arrays, unless they differ from the plan's in a way that FFTW
 /// forbids, or overlap in a way that only FFTW's own order of work defines.
 std::optional<Fft> on_arrays(Fft fft, std::optional<FftArrays> arrays) {
@@ -124,6 +131,11 @@ const Settings* current_settings() noexcept {
 bool offer(const BlasCall& blas, const FinishOnCpu& finish) noexcept {
   return with_process([&](Process& process) {
     auto result = Offloader::Result::declined;
+    // OpenBLAS touches the operands even of a call that changes nothing.
+    if (process.settings.device_pointers && changes_nothing(blas.call)) {
+      process.count(blas.routine, false);
+      return true;
+    }
     if (process.settings.device_pointers && process.offloader.needs_gpu(blas.call)) {
       process.offloader.insist(blas.call);
       result = Offloader::Result::offloaded;

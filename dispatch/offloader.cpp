@@ -138,6 +138,7 @@ void Offloader::reset_after_fork() {
   // The engine's threads did not come along, and CUDA cannot be restarted in a child.
   if (engine_ != nullptr) usable_ = false;
   engine_ = nullptr;
+  if (locator_.exchange(nullptr) != nullptr) cannot_locate_ = true;
 }
 
 Usage Offloader::usage() const { return engine_ != nullptr ? engine_.load()->usage() : Usage{}; }

@@ -130,7 +130,7 @@ Status CudaDevice::copy(Queue queue, const View& from, const View& to) {
 Status CudaDevice::deliver(const Blend& blend) {
   UPDRAFT_TRY(select);
   UPDRAFT_TRY(launch, blend, stream(Queue::download).handle());
-  return stream(Queue::download).end_operation();
+  return uncounted_delivery_ = stream(Queue::download).end_operation();
 }
 
 Status CudaDevice::compute(const Op& op, Address workspace) {
@@ -149,7 +149,7 @@ Status CudaDevice::compute(const Op& op, Address workspace) {
 Status CudaDevice::drain() {
   UPDRAFT_TRY(select);
   for (const Stream& each : streams_) UPDRAFT_TRY(cudaStreamSynchronize, each.handle());
-  return {};
+  return uncounted_delivery_;
 }
 
 Status CudaDevice::count_finished(Queue queue, Index& count) {

@@ -37,6 +37,7 @@ class CudaDevice final : public Device {
   std::array<Stream, 3> streams_;
   Blas blas_;
   FftPlans fft_plans_;
+  Status uncounted_delivery_;  // The engine would take such a delivery for one still to do.
 };
 
 }  // namespace updraft

@@ -30,9 +30,7 @@ BlasPreferences preferences() {
 Provider find_level1_or_2(const char* name, const void* caller) {
   void* substitute = find_substitute(name);
   if (substitute == nullptr) return find_blas_function(name, caller, preferences());
-  Provider own = find_displaced_symbol(name, caller);
-  // A plug-in may owe its BLAS to whatever loaded it.
-  if (own.address == nullptr && !depends_on_updraft(caller)) own.address = find_loaded_symbol(name);
+  const Provider own = find_displaced_symbol(name, caller);
   return own.address != nullptr ? own : Provider{substitute};
 }
 
@@ -46,10 +44,10 @@ Binding bind(Entry& entry, const char* name, const void* caller) {
     provider = cpu.routine;
   } else {
     provider = find_level1_or_2(name, caller);
-    if (provider.is_global) entry.direct = provider.address;
+    if (provider.validity == Validity::every_caller) entry.direct = provider.address;
   }
   binding.cpu_function = provider.address;
-  entry.sites.remember(caller, provider.is_global, binding);
+  entry.sites.remember(caller, provider.validity, binding);
   return binding;
 }
 
@@ -69,7 +67,9 @@ extern "C" void* updraft_route(void* state, const char* name, const Frame::Word*
   Entry& entry = *static_cast<Entry*>(state);
   const Frame frame(slots);
   const Binding* binding = entry.sites.known(frame.caller());
-  if (binding != nullptr && (!binding->level3 || binding->level3->is_small(frame))) [[likely]] {
+  if (binding != nullptr &&
+      (!binding->level3 || (binding->cpu_function != nullptr && binding->level3->is_small(frame))))
+      [[likely]] {
     return binding->cpu_function;
   }
   return examine(entry, name, frame);

@@ -52,7 +52,7 @@ struct Builder {
     if (transpose != Transpose::none) std::swap(rows, columns);
     const bool is_empty = rows == 0 || columns == 0;
     valid &= rows >= 0 && columns >= 0 && matrix.ld >= std::max<Index>(rows, 1) &&
-             (is_empty || (matrix.address != 0 && matrix.ld <= more_than_any_memory / columns));
+             (is_empty || matrix.ld <= more_than_any_memory / columns);
     return {View::matrix(matrix.address, call.routine.precision, rows, columns, matrix.ld),
             transpose};
   }

@@ -49,7 +49,8 @@ bool Level3::is_small_batch(const Frame& frame) const {
 }
 
 bool Level3::serve(const Frame& frame) const {
-  const Verdict verdict = inside_cpu_library ? Verdict::unread : offer_call(frame);
+  const Verdict verdict =
+      inside_cpu_library || is_small(frame) ? Verdict::unread : offer_call(frame);
   if (verdict == Verdict::done) return true;
   if (cpu_.routine.address == nullptr) {
     emulate(frame);
@@ -88,19 +89,13 @@ Level3::Verdict Level3::offer_call(const Frame& frame) const {
 }
 
 void Level3::emulate(const Frame& frame) const {
-  const auto is_valid = [](const BlasArguments& arguments) {
-    return describe(arguments).has_value();
-  };
-  if (!signature_.read(frame, cpu_.width, is_valid)) {
-    return warn("%s was given an illegal value, and did nothing",
-                name_of(signature_.routine()).c_str());
-  }
   const ByGemm::Multiply multiply = std::cref(cpu_.gemm);
-  signature_.read(frame, cpu_.width, [&](const BlasArguments& arguments) {
+  const bool valid = signature_.read(frame, cpu_.width, [&](const BlasArguments& arguments) {
     const auto call = describe(arguments);
     if (call) in_cpu_library([&] { ByGemm(*call, multiply).compute_all(); });
-    return true;
+    return call.has_value();
   });
+  if (!valid) warn("%s was given an illegal value", name_of(signature_.routine()).c_str());
 }
 
 }  // namespace updraft

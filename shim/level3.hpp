@@ -12,9 +12,8 @@ class Level3 {
   Level3(const Level3Name& name, const Level3Provider& cpu)
       : signature_(name.routine, name.spelling.is_cblas()), cpu_(cpu) {}
 
-  /// Whether the call can go straight to the CPU library. It uses integers only.
+  /// Whether the call can go straight to the CPU. It uses integers only.
   bool is_small(const Frame& frame) const {
-    if (cpu_.routine.address == nullptr) return false;
     if (signature_.is_batch()) return is_small_batch(frame);
     const auto [m, n, k] = signature_.sizes(frame);
     return passes_unexamined(m, n, k);

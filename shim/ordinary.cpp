@@ -14,9 +14,10 @@ constexpr std::size_t most_interleaved = 4096;
 template <class AnyOp>
 bool is_ordinary_op(const AnyOp& op) {
   const auto [inputs, output] = operands(op);
-  return output.elements() > 0 && inputs[0].elements() > 0 && std::isfinite(op.alpha.real()) &&
-         std::isfinite(op.alpha.imag()) && !overlap(output, inputs[0]) &&
-         !overlap(output, inputs[1]);
+  const bool has_memory = output.address != 0 && inputs[0].address != 0 && inputs[1].address != 0;
+  return has_memory && output.elements() > 0 && inputs[0].elements() > 0 &&
+         std::isfinite(op.alpha.real()) && std::isfinite(op.alpha.imag()) &&
+         !overlap(output, inputs[0]) && !overlap(output, inputs[1]);
 }
 
 /// Sweeps through memory, comparing each operand with the earlier ones that reach as far.

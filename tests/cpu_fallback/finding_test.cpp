@@ -89,6 +89,27 @@ TEST_CASE("A plug-in keeps its own BLAS when another turns global later") {
                 {{"LOAD", "libopenblas64.so.0"}});
 }
 
+TEST_CASE("A plug-in gets a BLAS of its own width, whatever was loaded before it") {
+  const auto [earlier, name] = GENERATE(std::pair("wide_lapack_plugin", "narrow_relinked"),
+                                        std::pair("scenario_plugin", "wide_relinked"),
+                                        std::pair("scenario_plugin", "wide_jumping"),
+                                        std::pair("scenario_plugin", "wide_root"));
+  const auto path = [](const std::string& library) { return built("tests/lib" + library + ".so"); };
+  CAPTURE(name);
+  require_success(run_preloaded({"plugin_host", "two_calls", path(earlier), path(name)}));
+}
+
+TEST_CASE("Plug-ins linked to Updraft each keep their own width without the preload") {
+  require_success(run_preloaded(
+      {"plugin_host", "", built("tests/libwide_relinked.so"), built("tests/libnarrow_relinked.so")},
+      {{"LD_PRELOAD", ""}}));
+}
+
+TEST_CASE("A plug-in's constructor may wait for a thread that calls BLAS") {
+  require_success(run_preloaded({"plugin_host", "", built("tests/libwide_jumping.so")},
+                                {{"CALL_WHILE_LOADING", "1"}}));
+}
+
 TEST_CASE("A second copy of Updraft is never taken for the CPU library") {
   const auto copy = built("tests/libsecond_copy.so");
   std::filesystem::copy_file(built("libupdraft.so"), copy,

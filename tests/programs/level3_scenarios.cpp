@@ -137,6 +137,16 @@ const Scenario only_scaling("only_scaling", [] {
   }
 });
 
+const Scenario nothing_to_do("nothing_to_do", [] {
+  Random random(43);
+  BlasCase problem(random, Precision::d, 5, 6, 7);
+  problem.shape.alpha = 0;
+  problem.shape.beta = 1;
+  problem.output = problem.expected;
+  place(problem);
+  compute(problem, Interface::fortran);
+});
+
 const Scenario blas_turns_global("blas_turns_global", [] {
   expect(dlopen(std::getenv("LOAD"), RTLD_NOW | RTLD_GLOBAL) != nullptr, "LOAD loads");
   multiply_and_transform(1);

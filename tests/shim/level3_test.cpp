@@ -122,6 +122,7 @@ TEST_CASE("With the setting, device pointers work at any size and host pointers 
   settings["MEMORY"] = number_of(Memory::device);
   check_each(run_scenario("every_routine", settings), standard_operations, true);
   CHECK(run_scenario("only_scaling", settings).total() == Calls{0, 10});
+  CHECK(run_scenario("nothing_to_do", settings).total() == Calls{1, 0});
   settings["UPDRAFT_REPORT"] = "";
   run_scenario("every_routine", settings);
 }

@@ -1,0 +1,101 @@
+#include "cpu_fallback/loaded_object.hpp"
+
+namespace updraft {
+namespace {
+
+/// The header of a GNU hash table. A Bloom filter, the buckets and the chains follow it.
+struct GnuHash {
+  Elf64_Word buckets;
+  Elf64_Word first_symbol;
+  Elf64_Word filter_words;
+  Elf64_Word filter_shift;
+};
+
+Elf64_Word gnu_hash_of(std::string_view name) {
+  Elf64_Word hash = 5381;
+  for (const unsigned char letter : name) hash = hash * 33 + letter;
+  return hash;
+}
+
+}  // namespace
+
+Address LoadedObject::number(Elf64_Sxword name) const {
+  const auto tag = std::ranges::find(tags_, name, &Elf64_Dyn::d_tag);
+  return tag != tags_.end() ? tag->d_un.d_val : 0;
+}
+
+// The loader has added the base to these, unless the dynamic section is read-only.
+template <class T>
+T* LoadedObject::table(Elf64_Sxword name) const {
+  const Address address = number(name);
+  return pointer_to<T>(address != 0 && address < base_ ? base_ + address : address);
+}
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : path_(info.dlpi_name),
+      base_(info.dlpi_addr),
+      segments_(info.dlpi_phdr, info.dlpi_phnum),
+      file_name_(path_) {
+  file_name_.remove_prefix(file_name_.rfind('/') + 1);
+  const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  if (dynamic == segments_.end()) return;
+  tags_ = {pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr), dynamic->p_memsz / sizeof(Elf64_Dyn)};
+  tags_ = {tags_.begin(), std::ranges::find(tags_, DT_NULL, &Elf64_Dyn::d_tag)};
+  symbols_ = table<Elf64_Sym>(DT_SYMTAB);
+  text_ = table<char>(DT_STRTAB);
+  if (text_ != nullptr) soname_ = text_ + number(DT_SONAME);
+}
+
+const Elf64_Phdr* LoadedObject::segment_at(Address address, Elf64_Word type) const {
+  const auto found = std::ranges::find_if(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == type && address - base_ - segment.p_vaddr < segment.p_memsz;
+  });
+  return found != segments_.end() ? &*found : nullptr;
+}
+
+bool LoadedObject::is_called(std::string_view name) const {
+  name.remove_prefix(name.rfind('/') + 1);
+  return name == soname_ || name == file_name_;
+}
+
+const Elf64_Sym* LoadedObject::definition(std::string_view name) const {
+  constexpr Elf64_Half hidden_version = 0x8000;
+  const auto* versions = table<Elf64_Half>(DT_VERSYM);
+  const auto matches = [&](const Elf64_Sym& symbol) {
+    return symbol.st_shndx != SHN_UNDEF && symbol.st_value != 0 && name == name_of(symbol) &&
+           (versions == nullptr || (versions[&symbol - symbols_] & hidden_version) == 0);
+  };
+  const auto* hash = table<GnuHash>(DT_GNU_HASH);
+  if (hash == nullptr) {
+    const auto all = symbols();
+    const auto found = std::ranges::find_if(all, matches);
+    return found != all.end() ? &*found : nullptr;
+  }
+  const auto* buckets =
+      pointer_to<Elf64_Word>(address_of(hash + 1) + hash->filter_words * sizeof(Address));
+  const Elf64_Word* chains = buckets + hash->buckets;
+  for (Elf64_Word index = buckets[gnu_hash_of(name) % hash->buckets]; index != 0; ++index) {
+    if (matches(symbols_[index])) return &symbols_[index];
+    if (chains[index - hash->first_symbol] % 2 == 1) break;
+  }
+  return nullptr;
+}
+
+bool LoadedObject::imports(std::string_view name) const {
+  return std::ranges::any_of(symbols(), [&](const Elf64_Sym& symbol) {
+    return symbol.st_shndx == SHN_UNDEF && name == name_of(symbol);
+  });
+}
+
+std::span<Elf64_Sym> LoadedObject::symbols() const {
+  if (const auto* hash = table<Elf64_Word>(DT_HASH)) return {symbols_, hash[1]};
+  const auto* hash = table<GnuHash>(DT_GNU_HASH);
+  return {symbols_, hash != nullptr ? hash->first_symbol : 0};
+}
+
+std::span<const Elf64_Rela> LoadedObject::relocations() const {
+  const std::span all(table<Elf64_Rela>(DT_RELA), number(DT_RELASZ) / sizeof(Elf64_Rela));
+  return all.subspan(number(DT_RELACOUNT));
+}
+
+}  // namespace updraft

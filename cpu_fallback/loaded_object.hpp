@@ -1,0 +1,74 @@
+#pragma once
+
+#include <link.h>
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "core/view.hpp"
+
+namespace updraft {
+
+/// A program or library in memory, read through its own tables. Unlike dlsym, that never waits for
+/// a dlopen in another thread, and works before the C library's constructor has run.
+class LoadedObject {
+ public:
+  explicit LoadedObject(const dl_phdr_info& info);
+
+  const char* path() const { return path_; }
+  Address base() const { return base_; }
+  const Elf64_Phdr* segment_at(Address address, Elf64_Word type) const;
+  bool holds(const void* address) const {
+    return segment_at(address_of(address), PT_LOAD) != nullptr;
+  }
+
+  /// Whether a dependency of this name means this object. It may have aliases that are not known.
+  bool is_called(std::string_view name) const;
+  /// Visits the names of its direct dependencies, in order.
+  template <class Visit>
+  void for_each_needed(Visit visit) const {
+    for (const Elf64_Dyn& tag : tags_) {
+      if (tag.d_tag == DT_NEEDED) visit(std::string_view(text_ + tag.d_un.d_val));
+    }
+  }
+
+  /// The default version of a name that it exports, or null.
+  const Elf64_Sym* definition(std::string_view name) const;
+  bool imports(std::string_view name) const;
+
+  const char* name_of(const Elf64_Sym& symbol) const { return text_ + symbol.st_name; }
+  /// All its symbols if it has a System V hash table; otherwise only those that it does not export.
+  std::span<Elf64_Sym> symbols() const;
+  Elf64_Sym& symbol_of(const Elf64_Rela& relocation) const {
+    return symbols_[ELF64_R_SYM(relocation.r_info)];
+  }
+  /// The relocations made at load, without the leading ones that name no symbol.
+  std::span<const Elf64_Rela> relocations() const;
+
+ private:
+  Address number(Elf64_Sxword name) const;
+  template <class T>
+  T* table(Elf64_Sxword name) const;
+
+  const char* path_;
+  Address base_;
+  std::span<const Elf64_Phdr> segments_;
+  std::span<const Elf64_Dyn> tags_;
+  Elf64_Sym* symbols_ = nullptr;
+  const char* text_ = nullptr;
+  std::string_view file_name_;
+  std::string_view soname_;
+};
+
+/// Visits the objects in the order of loading until `visit` returns true, and says whether it did.
+/// None is unloaded meanwhile. `visit` must not throw, or call dlopen.
+template <class Visit>
+bool any_loaded_object(Visit visit) {
+  const auto each = [](dl_phdr_info* info, std::size_t, void* visitor) {
+    return (*static_cast<Visit*>(visitor))(LoadedObject(*info)) ? 1 : 0;
+  };
+  return dl_iterate_phdr(each, &visit) != 0;
+}
+
+}  // namespace updraft

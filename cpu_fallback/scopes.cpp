@@ -1,0 +1,176 @@
+#include "cpu_fallback/scopes.hpp"
+
+#include <exception>
+#include <filesystem>
+
+namespace updraft {
+namespace {
+
+bool is_updraft(const LoadedObject* object) {
+  return object->definition("updraft_version") != nullptr;
+}
+
+/// Julia's libblastrampoline, which only forwards, and may be forwarding to us.
+bool is_trampoline(const LoadedObject* object) {
+  return object->definition("lbt_forward") != nullptr;
+}
+
+bool has_alias(const LoadedObject& object, std::string_view alias) {
+  const std::filesystem::path path = object.path();
+  std::error_code no_such_file;
+  return equivalent(path, path.parent_path() / alias, no_such_file);
+}
+
+}  // namespace
+
+void Scopes::inspect(const std::function<void(const Scopes&)>& action) {
+  std::exception_ptr failure;
+  any_loaded_object([&](const LoadedObject&) {
+    try {
+      action(Scopes());
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    return true;
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+// The program, its preloads and all that they need were loaded first.
+Scopes::Scopes() {
+  std::size_t count = 0;
+  any_loaded_object([&](const LoadedObject&) { return ++count == 0; });
+  objects_.reserve(count);
+  any_loaded_object([&](const LoadedObject& object) {
+    objects_.push_back(object);
+    return false;
+  });
+  for (std::size_t i = 0; i < from_start_; ++i) {
+    objects_[i].for_each_needed([&](std::string_view name) {
+      const Object needed = called(name);
+      if (needed != nullptr && !is_from_start(needed)) from_start_ = needed - objects_.data() + 1;
+    });
+  }
+  self_ = holding(reinterpret_cast<void*>(&is_updraft));
+}
+
+Scopes::Object Scopes::holding(const void* address) const {
+  const auto found = std::ranges::find_if(
+      objects_, [&](const LoadedObject& object) { return object.holds(address); });
+  return found != objects_.end() ? &*found : nullptr;
+}
+
+Scopes::Object Scopes::called(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      objects_, [&](const LoadedObject& object) { return object.is_called(name); });
+  return found != objects_.end() ? &*found : nullptr;
+}
+
+// A library is loaded after the first object that needs it.
+Scopes::Object Scopes::root_of(Object object) const {
+  if (is_from_start(object)) return objects_.data();
+  for (Object earlier = object - 1; !is_from_start(earlier); --earlier) {
+    earlier->for_each_needed([&](std::string_view name) {
+      if (object != earlier && object->is_called(name)) object = earlier;
+    });
+  }
+  return object;
+}
+
+Scopes::Tree Scopes::tree_of(Object root) const {
+  Tree tree{{root}, {}};
+  for (std::size_t i = 0; i < tree.objects.size(); ++i) {
+    tree.objects[i]->for_each_needed([&](std::string_view name) {
+      const Object needed = called(name);
+      if (needed == nullptr) {
+        tree.aliases.push_back(name);
+      } else if (std::ranges::count(tree.objects, needed) == 0) {
+        tree.objects.push_back(needed);
+      }
+    });
+  }
+  return tree;
+}
+
+Definition Scopes::in(Object object, std::string_view name) const {
+  const Elf64_Sym* symbol = object->definition(name);
+  if (symbol == nullptr || is_updraft(object) || (name.ends_with("64_") && is_trampoline(object)))
+    return {};
+  return {pointer_to(object->base() + symbol->st_value),
+          ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC, is_from_start(object), object->path(),
+          object->base()};
+}
+
+// Under conda, one library is libblas, libcblas and liblapack, and goes by the first that was asked
+// for.
+Definition Scopes::in_tree(Object root, std::string_view name) const {
+  if (Definition own = in(root, name); own.address != nullptr) return own;
+  const Tree tree = tree_of(root);
+  for (const Object object : tree.objects) {
+    if (Definition found = in(object, name); found.address != nullptr) return found;
+  }
+  for (const std::string_view alias : tree.aliases) {
+    for (const LoadedObject& object : objects_) {
+      if (Definition found = in(&object, name);
+          found.address != nullptr && has_alias(object, alias))
+        return found;
+    }
+  }
+  return {};
+}
+
+// What comes before us at the start may be a wrapper that has just called us.
+std::span<const LoadedObject> Scopes::after_wrappers() const {
+  return std::span(objects_).subspan(is_from_start(self_) ? self_ - objects_.data() : 1);
+}
+
+Definition Scopes::at_start(std::string_view name) const {
+  for (const LoadedObject& object : after_wrappers()) {
+    if (!is_from_start(&object)) break;
+    if (Definition found = in(&object, name); found.address != nullptr) return found;
+  }
+  return {};
+}
+
+// A library's own definition suits its own calls, whatever else its plug-in brought.
+Definition Scopes::for_plugin(std::string_view name, Object object) const {
+  if (object == nullptr || object == self_ || is_from_start(object)) return {};
+  const Definition own = in(object, name);
+  return own.address != nullptr ? own : in_tree(root_of(object), name);
+}
+
+Definition Scopes::for_plugin(std::string_view name, const void* caller) const {
+  return for_plugin(name, holding(caller));
+}
+
+Definition Scopes::for_importer(std::string_view name, const void* caller) const {
+  const Object object = holding(caller);
+  if (object == self_ || (object != nullptr && object->imports(name))) return {};
+  for (const LoadedObject& importer : objects_) {
+    if (!importer.imports(name)) continue;
+    if (Definition found = for_plugin(name, &importer); found.address != nullptr) return found;
+  }
+  return {};
+}
+
+Definition Scopes::beside(std::string_view name, const void* address) const {
+  const Object object = holding(address);
+  return object != nullptr ? in_tree(object, name) : Definition{};
+}
+
+std::vector<Definition> Scopes::everywhere(std::string_view name) const {
+  std::vector<Definition> all;
+  for (const LoadedObject& object : after_wrappers()) {
+    if (Definition found = in(&object, name); found.address != nullptr && !is_trampoline(&object))
+      all.push_back(found);
+  }
+  return all;
+}
+
+bool Scopes::links_to_updraft(const void* caller) const {
+  const Object object = holding(caller);
+  return object == self_ ||
+         (object != nullptr && std::ranges::any_of(tree_of(root_of(object)).objects, is_updraft));
+}
+
+}  // namespace updraft

@@ -1,0 +1,1 @@
+// For a library that only brings others along.
