@@ -79,10 +79,13 @@ double median_seconds(Reset reset, Call call) {
   return seconds[1 + timed_calls / 2];
 }
 
-inline void require(bool condition, const char* what) {
-  if (condition) return;
+[[noreturn]] inline void fail(const char* what) {
   std::fprintf(stderr, "failed: %s\n", what);
   std::exit(1);
+}
+
+inline void require(bool condition, const char* what) {
+  if (!condition) fail(what);
 }
 
 }  // namespace updraft::bench

@@ -22,7 +22,7 @@ struct Workload {
 
   void run() {
     void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
-    require(routine != nullptr, "finding the routine");
+    if (routine == nullptr) fail("finding the routine");
     const T alpha = 1;
     const auto with_a = [&](auto... before) {
       return [=, this, &alpha](auto... after) {

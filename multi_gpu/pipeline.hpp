@@ -54,7 +54,7 @@ class Pipeline {
 
  private:
   /// One direction. Chunk `i` uses slot `i % slots_`.
-  struct Ring {
+  struct Ring {  // NOLINT(clang-analyzer-optin.performance.Padding): threads get their own lines.
     ChunkList chunks;
     Address memory = 0;
     // Counts of chunks, for the driving thread alone.

@@ -106,15 +106,14 @@ TEST_CASE(
 }
 
 TEST_CASE("After any failure, the unwritten parts complete a batch") {
-  Random random(17);
-  std::vector<BlasCase> originals;
-  originals.reserve(7);
-  for (int i = 0; i < 7; ++i) originals.push_back(BlasCase::any(random, {}, 12));
-  fail_operations({2}, [&](Engine& engine, Allocator&) {
-    const std::vector<BlasCase> problems = originals;
+  fail_operations({2}, [](Engine& engine, Allocator&) {
+    Random random(17);
+    std::deque<BlasCase> problems;
     std::vector<Product> products;
-    products.reserve(problems.size());
-    for (const BlasCase& problem : problems) products.push_back(std::get<Product>(problem.call()));
+    while (products.size() < 7) {
+      products.push_back(
+          std::get<Product>(problems.emplace_back(BlasCase::any(random, {}, 12)).call()));
+    }
     const Outcome outcome = run_and_finish(engine, Batch{products});
     REQUIRE(std::ranges::all_of(problems, &BlasCase::is_right));
     return outcome;
