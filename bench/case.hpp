@@ -58,8 +58,14 @@ template <class T>
 std::vector<T> noise(Index count) {
   static std::minstd_rand engine;
   const auto next = [] { return static_cast<double>(engine()) / std::minstd_rand::max() - 0.5; };
-  std::vector<T> values(count);
-  for (T& value : values) value = narrow<T>({next(), std::is_floating_point_v<T> ? 0 : next()});
+  // Drawing every value would take longer than the calls that are timed.
+  constexpr Index period = 1000003;
+  std::vector<T> values;
+  values.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    values.push_back(i >= period ? values[i - period]
+                                 : narrow<T>({next(), std::is_floating_point_v<T> ? 0 : next()}));
+  }
   return values;
 }
 

@@ -67,8 +67,7 @@ extern "C" void* updraft_route(void* state, const char* name, const Frame::Word*
   Entry& entry = *static_cast<Entry*>(state);
   const Frame frame(slots);
   const Binding* binding = entry.sites.known(frame.caller());
-  if (binding != nullptr &&
-      (!binding->level3 || (binding->cpu_function != nullptr && binding->level3->is_small(frame))))
+  if (binding != nullptr && (!binding->level3 || binding->level3->passes_at_a_glance(frame)))
       [[likely]] {
     return binding->cpu_function;
   }

@@ -141,6 +141,8 @@ Signature::Signature(Routine routine, bool is_cblas) : routine_(routine), is_cbl
     slots_[static_cast<int>(parameter)] =
         1 + (is_real_by_value ? Frame::real_slot(reals++) : Frame::integer_slot(integers_++));
   }
+  const auto or_n = [&](Parameter size) { return slot(has(size) ? size : Parameter::n); };
+  size_slots_ = {or_n(Parameter::m), slot(Parameter::n), or_n(Parameter::k)};
   if (!is_cblas) integers_ += static_cast<int>(std::ranges::count_if(parameters, is_flag));
 }
 

@@ -48,18 +48,17 @@ class Signature {
   int integers() const { return integers_; }
 
   /// The low halves of three sizes whose product is about the work of a call that is not a batch.
-  std::array<std::uint32_t, 3> sizes(const Frame& frame) const {
-    const auto size = [&](Parameter parameter) {
-      const Frame::Word word = frame[slot(parameter)];
-      return is_cblas_ ? static_cast<std::uint32_t>(word) : *pointer_to<std::uint32_t>(word);
+  std::array<std::uint32_t, 3> sizes(Frame frame) const {
+    const std::array words{frame[size_slots_[0]], frame[size_slots_[1]], frame[size_slots_[2]]};
+    const auto low = [&](int i) {
+      return is_cblas_ ? static_cast<std::uint32_t>(words[i])
+                       : *pointer_to<std::uint32_t>(words[i]);
     };
-    const std::uint32_t n = size(Parameter::n);
-    const std::uint32_t m = has(Parameter::m) ? size(Parameter::m) : n;
-    if (has(Parameter::k)) return {m, n, size(Parameter::k)};
+    if (!has(Parameter::side)) return {low(0), low(1), low(2)};
     const Frame::Word side = frame[slot(Parameter::side)];
     const bool left = is_cblas_ ? static_cast<int>(side) == cblas_left
                                 : upper_case(*pointer_to<char>(side)) == 'L';
-    return {m, n, left ? m : n};
+    return {low(0), low(1), left ? low(0) : low(1)};
   }
 
   /// Whether a batch has a product whose sizes satisfy `is_large`. It uses integers only.
@@ -82,6 +81,7 @@ class Signature {
   Routine routine_;
   bool is_cblas_ = false;
   int integers_ = 0;
+  std::array<int, 3> size_slots_{};  // Of m, n and k, with n for one that is absent.
   std::array<std::uint8_t, static_cast<int>(Parameter::group_sizes) + 1> slots_{};  // Plus one.
 };
 

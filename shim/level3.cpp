@@ -40,7 +40,8 @@ std::optional<Call> read_call(const Signature& signature, const Frame& frame, In
 
 }  // namespace
 
-bool Level3::is_small_batch(const Frame& frame) const {
+bool Level3::is_small(const Frame& frame) const {
+  if (!signature_.is_batch()) return has_small_sizes(frame);
   const auto is_large = [](Index m, Index n, Index k) {
     return !passes_unexamined(m, n, static_cast<std::uint32_t>(k) * least_share_in_batch);
   };

@@ -12,11 +12,9 @@ class Level3 {
   Level3(const Level3Name& name, const Level3Provider& cpu)
       : signature_(name.routine, name.spelling.is_cblas()), cpu_(cpu) {}
 
-  /// Whether the call can go straight to the CPU. It uses integers only.
-  bool is_small(const Frame& frame) const {
-    if (signature_.is_batch()) return is_small_batch(frame);
-    const auto [m, n, k] = signature_.sizes(frame);
-    return passes_unexamined(m, n, k);
+  /// True only if the call can go straight to the CPU library. It uses integers, and calls nothing.
+  bool passes_at_a_glance(Frame frame) const {
+    return cpu_.routine.address != nullptr && !signature_.is_batch() && has_small_sizes(frame);
   }
 
   /// Counts the call, and runs it wherever is best. False if it is left for the CPU library, which
@@ -27,7 +25,11 @@ class Level3 {
  private:
   enum class Verdict : std::uint8_t { done, declined, unread };
 
-  bool is_small_batch(const Frame& frame) const;
+  bool has_small_sizes(Frame frame) const {
+    const auto [m, n, k] = signature_.sizes(frame);
+    return passes_unexamined(m, n, k);
+  }
+  bool is_small(const Frame& frame) const;
   Verdict offer_call(const Frame& frame) const;
   void emulate(const Frame& frame) const;
 
