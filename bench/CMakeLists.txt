@@ -1,9 +1,11 @@
 add_executable(workload level3_workload.cpp workload.cpp)
 add_executable(memory_bound memory_bound.cpp)
-add_executable(small_calls small_calls.cpp)
-foreach(program workload memory_bound small_calls)
+foreach(program workload memory_bound)
   target_link_libraries(${program} PRIVATE cpu_libraries updraft_core)
 endforeach()
+
+add_executable(small_calls small_calls.cpp)
+target_link_libraries(small_calls PRIVATE "${fftw3_LIBRARY}" cpu_headers updraft_core)
 
 # It looks its routines up by name, so the linker would otherwise drop OpenBLAS.
 target_link_options(workload PRIVATE LINKER:--no-as-needed)

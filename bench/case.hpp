@@ -69,6 +69,11 @@ std::vector<T> noise(Index count) {
   return values;
 }
 
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
 /// The median of the calls after the first, each preceded by an untimed `reset`.
 template <class Reset, class Call>
 double median_seconds(Reset reset, Call call) {
@@ -81,8 +86,7 @@ double median_seconds(Reset reset, Call call) {
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  std::sort(seconds.begin() + 1, seconds.end());
-  return seconds[1 + timed_calls / 2];
+  return median({seconds.begin() + 1, seconds.end()});
 }
 
 [[noreturn]] inline void fail(const char* what) {

@@ -1,5 +1,6 @@
-// Run under the preload. For each kind of small call, prints its name and its nanoseconds straight
-// to the CPU library and through Updraft: the best of many batches, taken in turn.
+// Run under the preload. For each kind of small call, prints its name, its nanoseconds straight to
+// the CPU library, and the nanoseconds that Updraft adds. Unless OpenBLAS is preloaded too, it is
+// loaded as a plug-in's would be.
 
 #include <cblas.h>
 #include <dlfcn.h>
@@ -15,16 +16,20 @@ void compare(const char* library, const char* name, Call call) {
   constexpr int calls = 2000;
   const std::array addresses{dlsym(dlopen(library, RTLD_LAZY), name), dlsym(RTLD_DEFAULT, name)};
   require(addresses[0] != addresses[1], "finding Updraft preloaded");
-  std::array best{1.0, 1.0};
-  for (int round = 0; round < 200; ++round) {
-    auto* function = reinterpret_cast<Function*>(addresses[round % 2]);
-    const double seconds = median_seconds([] {},
-                                          [&] {
-                                            for (int i = 0; i < calls; ++i) call(function);
-                                          });
-    best[round % 2] = std::min(best[round % 2], seconds);
+  const auto nanoseconds = [&](void* address) {
+    const auto batch = [&] {
+      for (int i = 0; i < calls; ++i) call(reinterpret_cast<Function*>(address));
+    };
+    return 1e9 * median_seconds([] {}, batch) / calls;
+  };
+  // A shared core's speed drifts by more than is added, so only neighbouring batches are compared.
+  std::vector<double> direct;
+  std::vector<double> added;
+  for (int round = 0; round < 301; ++round) {
+    direct.push_back(nanoseconds(addresses[0]));
+    added.push_back(nanoseconds(addresses[1]) - direct.back());
   }
-  std::printf("%s %g %g\n", name, 1e9 * best[0] / calls, 1e9 * best[1] / calls);
+  std::printf("%s %g %g\n", name, median(direct), median(added));
 }
 
 }  // namespace
