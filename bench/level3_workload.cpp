@@ -14,7 +14,9 @@ struct Workload {
   const int n = shape.n();
   const int k = shape.k();
   const bool solves = shape.name.ends_with("trsm");
-  const T beta = narrow<T>(shape.beta());
+  // NVBLAS crashes on a complex scalar that has only the alignment of std::complex.
+  alignas(16) const T alpha = 1;
+  alignas(16) const T beta = narrow<T>(shape.beta());
   std::vector<T> a = noise<T>(shape.elements[0]);
   const std::vector<T> b = noise<T>(shape.elements[1]);
   const std::vector<T> old = shape.is_triangular() ? b : noise<T>(shape.elements[2]);
@@ -23,9 +25,8 @@ struct Workload {
   void run() {
     void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
     if (routine == nullptr) fail("finding the routine");
-    const T alpha = 1;
     const auto with_a = [&](auto... before) {
-      return [=, this, &alpha](auto... after) {
+      return [=, this](auto... after) {
         call<void>(routine, before..., &alpha, a.data(), &m, after..., c.data(), &m);
       };
     };
