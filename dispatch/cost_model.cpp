@@ -86,8 +86,9 @@ Demand demand_of(const Batch& batch, int devices) {
 
 Demand demand_of(const Triangular& op, int devices) {
   const auto steps = static_cast<double>(divide_up(op.order(), Device::triangular_order));
+  // trmm needs all of B before its first step.
   return {copy_weight(op.a.stored) / 2 * devices + copy_weight(op.b), copy_weight(op.b),
-          steps * triangular_step_latency};
+          steps * triangular_step_latency, op.solves};
 }
 
 Demand demand_of(const Fft& fft, int devices) {

@@ -61,6 +61,22 @@ TEST_CASE("Every routine moves to the GPU when large, and stays when small or th
   }
 }
 
+TEST_CASE("trmm, which cannot overlap its transfers, moves later than trsm") {
+  Router router = started();
+  const auto moves = [&](Operation operation, Precision precision, Index order, Index vectors) {
+    const Call call = imagined({operation, precision}, order, vectors, order);
+    return router.decide(call, cpu_seconds(call, cores)).has_value();
+  };
+  const auto [precision, order, vectors] =
+      GENERATE(table<Precision, Index, Index>({{Precision::d, 960, 960},
+                                               {Precision::z, 560, 560},
+                                               {Precision::c, 760, 760},
+                                               {Precision::d, 400, 16384}}));
+  CHECK(moves(Operation::trsm, precision, order, vectors));
+  CHECK_FALSE(moves(Operation::trmm, precision, order, vectors));
+  CHECK(moves(Operation::trmm, precision, order * 3 / 2, vectors * 3 / 2));
+}
+
 TEST_CASE("A batch moves to the GPU only if its products are large enough") {
   Router router = started();
   const auto moves = [&](Index n, std::size_t count) {
