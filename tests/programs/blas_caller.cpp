@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -19,8 +20,8 @@ using Bytes = std::vector<char>;
 /// One letter for each parameter. Flags: Side, Uplo, Trans of A, t for B, Diag. Scalars: x for
 /// alpha and y for beta, in capitals if always real. A matrix's capital is its address, and its
 /// small letter its leading dimension. 0 is a stride of zero, + the stride of C, # a count, 1 group
-/// sizes.
-const std::map<Operation, std::string_view> parameter_lists{
+/// sizes. It is a constant because calls come from constructors and exit handlers.
+constexpr auto parameter_lists = std::to_array<std::pair<Operation, std::string_view>>({
     {Operation::gemm, "TtmnkxAaBbyCc"},
     {Operation::gemm3m, "TtmnkxAaBbyCc"},
     {Operation::symm, "SUmnxAaBbyCc"},
@@ -34,7 +35,8 @@ const std::map<Operation, std::string_view> parameter_lists{
     {Operation::gemmt, "UTtnkxAaBbyCc"},
     {Operation::gemmtr, "UTtnkxAaBbyCc"},
     {Operation::gemm_batch, "TtmnkxAaBbyCc#1"},
-    {Operation::gemm_batch_strided, "TtmnkxAa0Bb0yCc+#"}};
+    {Operation::gemm_batch_strided, "TtmnkxAa0Bb0yCc+#"},
+});
 
 template <class T>
 Bytes bytes_of(T value) {
@@ -116,7 +118,9 @@ void call_blas(std::span<const BlasArguments> cases, Interface interface, const 
   auto* next_real = reals.begin();
   std::deque<Bytes> held;
   if (is_cblas) *next_word++ = interface == Interface::cblas_row_major ? 101 : 102;
-  for (const char parameter : parameter_lists.at(routine.operation)) {
+  const auto* listed = std::ranges::find(parameter_lists, routine.operation,
+                                         [](const auto& row) { return row.first; });
+  for (const char parameter : listed->second) {
     Bytes& value = held.emplace_back();
     const bool is_array = grouped && parameter != '#';
     for (const BlasArguments& group : cases.first(is_array ? cases.size() : 1)) {
