@@ -9,13 +9,13 @@ namespace {
 
 template <class T>
 struct Workload {
+  // NVBLAS crashes on a complex scalar that has only the alignment of std::complex.
+  alignas(16) const T alpha = 1;
   const Case& shape;
   const int m = shape.m();
   const int n = shape.n();
   const int k = shape.k();
   const bool solves = shape.name.ends_with("trsm");
-  // NVBLAS crashes on a complex scalar that has only the alignment of std::complex.
-  alignas(16) const T alpha = 1;
   alignas(16) const T beta = narrow<T>(shape.beta());
   std::vector<T> a = noise<T>(shape.elements[0]);
   const std::vector<T> b = noise<T>(shape.elements[1]);
@@ -77,7 +77,8 @@ struct Workload {
 }  // namespace
 
 double time_level3(const Case& shape) {
-  return with_element_type(shape.precision, [&]<class T>(T) { return Workload<T>{shape}.time(); });
+  return with_element_type(shape.precision,
+                           [&]<class T>(T) { return Workload<T>{.shape = shape}.time(); });
 }
 
 }  // namespace updraft::bench
