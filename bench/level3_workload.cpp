@@ -22,9 +22,7 @@ struct Workload {
   const std::vector<T> old = shape.is_triangular() ? b : noise<T>(shape.elements[2]);
   std::vector<T> c = old;
 
-  void run() {
-    void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
-    if (routine == nullptr) fail("finding the routine");
+  void run(void* routine) {
     const auto with_a = [&](auto... before) {
       return [=, this](auto... after) {
         call<void>(routine, before..., &alpha, a.data(), &m, after..., c.data(), &m);
@@ -61,9 +59,11 @@ struct Workload {
   }
 
   double time() {
+    void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
+    if (routine == nullptr) fail("finding the routine");
     // A heavy diagonal keeps the solution as small as its inputs.
     for (Index i = 0; solves && i < m; ++i) a[i + i * m] = narrow<T>(m);
-    const double seconds = median_seconds([&] { c = old; }, [&] { run(); });
+    const double seconds = median_seconds([&] { c = old; }, [&] { run(routine); });
     const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
     std::minstd_rand sample;
     for (int i = 0; i < 200; ++i) {

@@ -35,12 +35,16 @@ void* find_in_named_library(const std::string& name, const Spelling& spelling,
   return address;
 }
 
+Provider preferred_to(Provider displaced, const std::string& name, const Spelling& spelling,
+                      const BlasPreferences& preferences) {
+  void* named = find_in_named_library(name, spelling, displaced.address, preferences);
+  return {named != nullptr ? named : displaced.address, displaced.validity};
+}
+
 Provider search(const std::string& name, const Spelling& spelling, const void* caller,
                 const BlasPreferences& preferences) {
-  Provider provider = find_displaced_symbol(name.c_str(), caller);
-  if (void* named = find_in_named_library(name, spelling, provider.address, preferences)) {
-    provider.address = named;
-  }
+  const Provider provider =
+      preferred_to(find_displaced_symbol(name.c_str(), caller), name, spelling, preferences);
   if (provider.address != nullptr) return provider;
   // A library that the caller never chose must be a whole BLAS: the wheels' have stray plain names.
   const bool wants_32_bits = !spelling.promises_64_bits() && links_to_updraft(caller);
@@ -68,8 +72,9 @@ Level3Provider find_level3_provider(const Level3Name& name, const void* caller,
   Level3Name gemm_name{name.spelling, {Operation::gemm, name.routine.precision}};
   Level3Provider provider;
   void* gemm = nullptr;
-  if (find_displaced_symbol(text.c_str(), caller).address != nullptr) {
-    provider.routine = search(text, name.spelling, caller, preferences);
+  const Provider displaced = find_displaced_symbol(text.c_str(), caller);
+  if (displaced.address != nullptr) {
+    provider.routine = preferred_to(displaced, text, name.spelling, preferences);
     gemm = find_sibling_symbol(gemm_name.text().c_str(), provider.routine.address);
     if (gemm == nullptr) return provider;
   } else {

@@ -39,7 +39,6 @@ enum class Parameter : std::uint8_t {
 /// Where one routine's arguments lie.
 class Signature {
  public:
-  Signature() = default;
   Signature(Routine routine, bool is_cblas);
 
   Routine routine() const { return routine_; }

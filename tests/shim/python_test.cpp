@@ -14,8 +14,8 @@ Run run_python(const std::string& environment, std::vector<std::string> argument
 
 using Routines = std::map<std::string, Calls>;
 
-void check_ones(const std::string& environment) {
-  const Run run = run_python(environment, {built("tests/python/ones.py"), "2048"});
+void check_ones(const std::string& environment, const std::string& size = "2048") {
+  const Run run = run_python(environment, {built("tests/python/ones.py"), size});
   require_success(run);
   CHECK(run.routines == Routines{{"dgemm", {0, 1}}, {"dsyrk", {0, 1}}});
 }
@@ -51,9 +51,7 @@ TEST_CASE("NumPy's own tests of matmul, dot and linalg pass with offload forced"
 TEST_CASE("conda-forge's Python, with its own C++ runtime and BLAS, imports SciPy and offloads",
           "[.conda]") {
   require_success(run_python("conda", {"-c", "import scipy.fft"}));
-  const Run run = run_python("conda", {built("tests/python/ones.py"), "100"});
-  require_success(run);
-  CHECK(run.routines == Routines{{"dgemm", {0, 1}}, {"dsyrk", {0, 1}}});
+  check_ones("conda", "100");
 }
 
 }  // namespace updraft::test
