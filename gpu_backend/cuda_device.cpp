@@ -27,6 +27,16 @@ Status unqueued(cudaError_t error) {
   return status;
 }
 
+/// cuFFT and cuSOLVER make some use of the default stream. While the program records a graph on a
+/// blocking stream, that would spoil the recording.
+bool is_default_stream_barred() {
+  cudaStreamCaptureStatus ignored{};
+  if (cudaStreamIsCapturing(cudaStreamLegacy, &ignored) != cudaErrorStreamCaptureImplicit)
+    return false;
+  cudaGetLastError();
+  return true;
+}
+
 int numa_node_of(const cudaDeviceProp& card) {
   std::array<char, 80> path{};
   std::snprintf(path.data(), path.size(), "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
@@ -117,6 +127,9 @@ Status CudaDevice::prepare(const Op& op, Index& workspace_bytes) {
   const auto* step = std::get_if<SolverStep>(&op);
   if (fft == nullptr && step == nullptr) return {};
   UPDRAFT_TRY(select);
+  if (is_default_stream_barred())
+    return {Status::Code::unsupported, fft != nullptr ? "cuFFT" : "cuSOLVER",
+            "the program is recording a CUDA graph"};
   return fft != nullptr ? fft_plans_.prepare(*fft, workspace_bytes)
                         : solver_.prepare(*step, workspace_bytes);
 }

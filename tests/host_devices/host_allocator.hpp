@@ -17,7 +17,9 @@ class HostAllocator final : public Allocator {
   void copy(Address to, Address from, Index bytes) override;
 
   Index device_bytes_in_use() override { return reserved_bytes; }
-  void while_recording(const std::function<void()>& action) override { action(); }
+  void while_recording(bool /*on_blocking_stream*/, const std::function<void()>& action) override {
+    action();
+  }
 
   void pin(Address start, Index bytes);
   /// False if it was not pinned.

@@ -72,7 +72,7 @@ const Scenario ten_thousand_calls("ten_thousand_calls", [] {
   expect(late.resident <= early.resident + 16 * mebibyte, "resident memory is flat");
 });
 
-const Scenario beside_own_gpu_work("beside_own_gpu_work", [] {
+void work_while_recording(bool on_blocking_stream) {
   const std::vector<double> sent(1000, 3);
   std::vector<double> back(sent.size());
   const auto bytes = static_cast<Index>(sent.size() * sizeof(double));
@@ -80,10 +80,14 @@ const Scenario beside_own_gpu_work("beside_own_gpu_work", [] {
   gpu_memory().copy(held, address_of(sent.data()), bytes);
   // The first pair of calls starts the GPUs, and the second finds them running.
   for (const unsigned seed : {1, 2})
-    gpu_memory().while_recording([&] { multiply_and_transform(seed); });
+    gpu_memory().while_recording(on_blocking_stream, [&] { multiply_and_transform(seed); });
   gpu_memory().copy(address_of(back.data()), held, bytes);
   expect(back == sent, "the program's own device memory is left alone");
-});
+  multiply_and_transform(3);
+}
+
+const Scenario beside_own_gpu_work("beside_own_gpu_work", [] { work_while_recording(false); });
+const Scenario beside_blocking_stream("beside_blocking_stream", [] { work_while_recording(true); });
 
 }  // namespace
 }  // namespace updraft::test

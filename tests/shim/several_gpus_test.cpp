@@ -90,8 +90,11 @@ TEST_CASE("Ten thousand mixed calls from eight threads leave memory flat", "[dev
 }
 
 TEST_CASE("The program's own GPU work goes on undisturbed", "[device]") {
-  const std::string gpus = GENERATE("0", "0,0");
-  CHECK(run_scenario("beside_own_gpu_work", {{"UPDRAFT_GPUS", gpus}}).total() == Calls{0, 4});
+  const Environment gpus{{"UPDRAFT_GPUS", GENERATE("0", "0,0")}};
+  CHECK(run_scenario("beside_own_gpu_work", gpus).total() == Calls{0, 6});
+  // cuFFT would spoil this recording, so it is used only once that has ended.
+  CHECK(run_scenario("beside_blocking_stream", gpus, testing_cuda() ? 1 : 0).total() ==
+        (testing_cuda() ? Calls{2, 4} : Calls{0, 6}));
 }
 
 }  // namespace updraft::test

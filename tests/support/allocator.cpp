@@ -36,13 +36,13 @@ class CudaAllocator final : public Allocator {
     return total_bytes - free_bytes;
   }
 
-  void while_recording(const std::function<void()>& action) override {
+  void while_recording(bool on_blocking_stream, const std::function<void()>& action) override {
     // In this mode, any thread's careless call to CUDA spoils the recording.
     constexpr int capture_globally = 0;
     void* stream = nullptr;
     void* graph = nullptr;
     void* current = nullptr;
-    driver("cuStreamCreate", &stream, 0);
+    driver("cuStreamCreate", &stream, on_blocking_stream ? 0 : 1);
     driver("cuStreamBeginCapture_v2", stream, capture_globally);
     action();
     driver("cuStreamEndCapture", stream, &graph);

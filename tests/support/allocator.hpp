@@ -14,7 +14,8 @@ class Allocator {
   /// By anyone.
   virtual Index device_bytes_in_use() = 0;
   /// Runs `action` while the program records a graph, and throws if that or its context suffered.
-  virtual void while_recording(const std::function<void()>& action) = 0;
+  /// A blocking stream is one that waits for the default stream.
+  virtual void while_recording(bool on_blocking_stream, const std::function<void()>& action) = 0;
 
  protected:
   ~Allocator() = default;
