@@ -153,7 +153,7 @@ class Backend {
 };
 
 /// A module's one export. The number changes with any type on this seam.
-constexpr const char* backend_entry_name = "updraft_backend_6";
-extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_6();
+constexpr const char* backend_entry_name = "updraft_backend_7";
+extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_7();
 
 }  // namespace updraft

@@ -62,16 +62,15 @@ double flops_of(const Lapack& call);
 /// `info`.
 struct SolverStep {
   enum class Kind : std::uint8_t {
-    lu,            ///< As getrf.
-    lu_solve,      ///< As getrs.
-    cholesky,      ///< As potrf, on the lower half. The upper may be spoilt.
-    qr,            ///< As geqrf.
-    form_q,        ///< As orgqr.
-    eigenvalues,   ///< As syevd, given both halves. A is spoilt.
-    eigenvectors,  ///< The same, but the vectors replace A.
-    /// Of an A that is not wide, and is spoilt. If `v` has elements, A = B diag(list) V^H, with B
-    /// square or shaped like A.
-    svd,
+    lu,               ///< As getrf.
+    lu_solve,         ///< As getrs.
+    cholesky,         ///< As potrf, on the lower half. The upper may be spoilt.
+    qr,               ///< As geqrf.
+    form_q,           ///< As orgqr.
+    eigenvalues,      ///< As syevd, given both halves. A is spoilt.
+    eigenvectors,     ///< The same, but the vectors replace A.
+    singular_values,  ///< Of an A that is not wide, and is spoilt.
+    svd,              ///< The same, and A = B diag(list) V^H, with B square or shaped like A.
   };
 
   Kind kind = Kind::lu;
@@ -81,6 +80,8 @@ struct SolverStep {
   View v = no_array;
   Transpose transpose = Transpose::none;
   Half half = Half::lower;  ///< An eigenproblem's, which sets the end that its reduction starts at.
+
+  bool is_svd() const { return kind == Kind::singular_values || kind == Kind::svd; }
 };
 
 /// What a device finds in the columns of a matrix. A column's size is the sum of the magnitudes of

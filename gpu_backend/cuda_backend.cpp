@@ -64,6 +64,6 @@ constinit CudaBackend backend;
 
 }  // namespace
 
-Backend* updraft_backend_6() { return &backend; }
+Backend* updraft_backend_7() { return &backend; }
 
 }  // namespace updraft

@@ -24,7 +24,7 @@ constexpr Index most_elements = std::numeric_limits<std::int32_t>::max();
 constexpr Index most_rows_of_q = Index{1} << 22;
 
 bool is_too_large(const SolverStep& step) {
-  const bool forms_q = step.kind == Kind::form_q || step.kind == Kind::svd;
+  const bool forms_q = step.kind == Kind::form_q || step.is_svd();
   return (forms_q && step.a.rows() > most_rows_of_q) ||
          std::max(step.a.span_bytes(), step.b.span_bytes()) / element_bytes(step.a.precision) >
              most_elements;
@@ -60,6 +60,30 @@ auto matrix_arguments(const View& matrix) {
   return std::tuple_cat(list_arguments(matrix), std::tuple(matrix.ld()));
 }
 
+/// The polar method spoils A even where it fails, so it gets a copy, at the start of the workspace.
+/// It wants room for vectors whether or not it finds them.
+struct SvdSteps {
+  SvdSteps(const SolverStep& step, Address workspace) : polar(step), iterated(step) {
+    const auto room = [&](Index rows, Index columns) {
+      const View array = View::matrix(workspace + bytes, step.a.precision, rows, columns, rows);
+      bytes += round_up(array.bytes(), Solver::verdict_bytes);
+      return array;
+    };
+    const Index n = step.a.columns();
+    polar.a = room(step.a.rows(), n);
+    if (step.kind == Kind::svd) {
+      iterated.v = View::matrix(polar.a.address, step.a.precision, n, n, n);
+    } else {
+      polar.b = iterated.b = room(step.a.rows(), n);
+      polar.v = iterated.v = room(n, n);
+    }
+  }
+
+  SolverStep polar;
+  SolverStep iterated;  ///< It gives the adjoint of V.
+  Index bytes = 0;
+};
+
 }  // namespace
 
 Status Solver::open() {
@@ -74,15 +98,22 @@ Status Solver::open() {
 Status Solver::prepare(const SolverStep& step, Index& workspace_bytes) {
   if (Blas::is_overridden(step.a.precision))
     return {Code::unsupported, "cuSOLVER", "a variable would change its arithmetic"};
-  Workspace space;
-  Status status = open();
+  if (const Status status = open(); !status.ok()) return status;
   const Status too_large{Code::unsupported, "cuSOLVER", "a matrix or its workspace is too large"};
-  if (status.ok()) status = is_too_large(step) ? too_large : declined(call(step, space));
+  if (is_too_large(step)) return too_large;
+  Workspace space;
+  Workspace second;
+  const SvdSteps svd(step, 0);
+  Status status = declined(call(step.is_svd() ? svd.polar : step, Method::fastest, space));
+  if (status.ok() && step.is_svd()) status = declined(call(svd.iterated, Method::surest, second));
   if (!status.ok()) return status;
-  if (space.device_bytes / element_bytes(step.a.precision) > most_elements) return too_large;
-  workspace_bytes = verdict_bytes + static_cast<Index>(space.device_bytes);
+  const auto own_bytes = static_cast<Index>(std::max(space.device_bytes, second.device_bytes));
+  // With A, this keeps an SVD below the order at which QR iteration has been silently wrong.
+  const Index counted = own_bytes + (step.is_svd() ? step.a.bytes() : 0);
+  if (counted / element_bytes(step.a.precision) > most_elements) return too_large;
+  workspace_bytes = (step.is_svd() ? svd.bytes : 0) + verdict_bytes + own_bytes;
   try {
-    host_workspace_.resize(std::max(host_workspace_.size(), space.host_bytes));
+    host_workspace_.resize(std::max({host_workspace_.size(), space.host_bytes, second.host_bytes}));
   } catch (const std::exception&) {
     return {Code::unsupported, "cuSOLVER", "out of host memory"};
   }
@@ -90,8 +121,21 @@ Status Solver::prepare(const SolverStep& step, Index& workspace_bytes) {
 }
 
 Status Solver::run(const SolverStep& step, Address workspace) {
+  if (!step.is_svd()) return attempt(step, Method::fastest, workspace);
+  const SvdSteps svd(step, workspace);
+  UPDRAFT_TRY(launch, Blend{{step.a}, 0, svd.polar.a}, stream_);
+  Status status = attempt(svd.polar, Method::fastest, workspace + svd.bytes);
+  if (status.code != Code::rejected) return status;
+  status = attempt(svd.iterated, Method::surest, workspace + svd.bytes);
+  if (!status.ok() || step.kind != Kind::svd) return status;
+  UPDRAFT_TRY(launch, Blend{{svd.iterated.v, reflection(is_complex(step.a.precision))}, 0, step.v},
+              stream_);
+  return {};
+}
+
+Status Solver::attempt(const SolverStep& step, Method method, Address workspace) {
   Workspace space;
-  if (const Status status = declined(call(step, space)); !status.ok()) return status;
+  if (const Status status = declined(call(step, method, space)); !status.ok()) return status;
   space.device = pointer_to(workspace + verdict_bytes);
   space.host = host_workspace_.data();
   space.verdict = pointer_to<int>(workspace);
@@ -99,7 +143,7 @@ Status Solver::run(const SolverStep& step, Address workspace) {
   // Some versions have counted on a workspace of zeros.
   UPDRAFT_TRY(cudaMemsetAsync, space.verdict, 0, verdict_bytes + space.device_bytes, stream_);
   int info = 0;
-  Status status = declined(call(step, space));
+  Status status = declined(call(step, method, space));
   if (status.ok()) status = await(workspace, info);
   return status.ok() && (info != 0 || perturbation_ != 0) ? Status{Code::rejected} : status;
 }
@@ -121,7 +165,7 @@ Status Solver::await(Address workspace, Verdict& verdict) const {
 }
 
 // Each routine comes with a twin that takes the same leading arguments, and gives the sizes.
-cusolverStatus_t Solver::call(const SolverStep& step, Workspace& space) {
+cusolverStatus_t Solver::call(const SolverStep& step, Method method, Workspace& space) {
   using std::tuple;
   const auto either = [&](auto sizes, auto routine, auto leading, auto... trailing) {
     const auto common = std::tuple_cat(tuple(handle_, parameters_), leading);
@@ -173,18 +217,18 @@ cusolverStatus_t Solver::call(const SolverStep& step, Workspace& space) {
     default:
       break;
   }
-  // The polar method is by far the faster with vectors. Values alone need no iteration over them.
-  if (step.v.elements() == 0) {
-    const auto none = std::tuple_cat(type, tuple<void*>(nullptr));
-    return either(
-        UPDRAFT_SOLVER(Xgesvd_bufferSize), UPDRAFT_SOLVER(Xgesvd),
-        std::tuple_cat(tuple('N', 'N', m, n), a, list, none, tuple(m), none, tuple(n), type));
+  const bool finds_vectors = step.kind == Kind::svd;
+  const bool is_thin = step.b.columns() == n;
+  const auto arrays = std::tuple_cat(tuple(m, n), a, list, matrix_arguments(step.b),
+                                     matrix_arguments(step.v), type);
+  if (method == Method::surest) {
+    const char job = !finds_vectors ? 'N' : is_thin ? 'S' : 'A';
+    return either(UPDRAFT_SOLVER(Xgesvd_bufferSize), UPDRAFT_SOLVER(Xgesvd),
+                  std::tuple_cat(tuple(job, job), arrays));
   }
-  const int is_thin = step.b.columns() < m ? 1 : 0;
+  const auto job = finds_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
   return either(UPDRAFT_SOLVER(Xgesvdp_bufferSize), UPDRAFT_SOLVER(Xgesvdp),
-                std::tuple_cat(tuple(CUSOLVER_EIG_MODE_VECTOR, is_thin, m, n), a, list,
-                               matrix_arguments(step.b), matrix_arguments(step.v), type),
-                &perturbation_);
+                std::tuple_cat(tuple(job, is_thin ? 1 : 0), arrays), &perturbation_);
 }
 
 // It has only the older interface, with a name for each precision and sizes of 32 bits.

@@ -22,6 +22,9 @@ class Solver {
   Status run(const Check& check, Address workspace);
 
  private:
+  /// An SVD is tried by the polar method, and then by QR iteration. Other steps have only one.
+  enum class Method : std::uint8_t { fastest, surest };
+
   struct Workspace {
     void* device = nullptr;
     std::size_t device_bytes = 0;
@@ -31,7 +34,8 @@ class Solver {
   };
 
   Status open();
-  cusolverStatus_t call(const SolverStep& step, Workspace& space);
+  Status attempt(const SolverStep& step, Method method, Address workspace);
+  cusolverStatus_t call(const SolverStep& step, Method method, Workspace& space);
   cusolverStatus_t form_q(const SolverStep& step, Workspace& space) const;
   /// Waits for the stream, and reads the start of the workspace.
   template <class Verdict>

@@ -195,7 +195,8 @@ class Writer {
     const bool is_wide = call_.a.rows() < call_.a.columns();
     const View given = upload(call_.a);
     program_.compute(evenly_scaled(given));
-    SolverStep step{Kind::svd, is_wide ? adjoint_of(given) : given, room_for(call_.list)};
+    SolverStep step{call_.finds_vectors() ? Kind::svd : Kind::singular_values,
+                    is_wide ? adjoint_of(given) : given, room_for(call_.list)};
     if (is_wide) program_.compute(evenly_scaled(step.a));
     if (call_.finds_vectors()) {
       const Index long_vectors = is_wide ? call_.right.rows() : call_.left.columns();

@@ -265,8 +265,7 @@ Status HostDevice::compute(const Op& op, Address workspace) {
     return judge(used.output, [&] { return run_on_host(*check); });
   if (const auto* step = std::get_if<SolverStep>(&op)) {
     require_own(step->v);
-    require(step->kind != SolverStep::Kind::svd || step->a.rows() >= step->a.columns(),
-            "an SVD is not wide");
+    require(!step->is_svd() || step->a.rows() >= step->a.columns(), "an SVD is not wide");
     return judge(used.output, [&] {
       if (scratch) spoil(*scratch);
       return run_on_host(*step);

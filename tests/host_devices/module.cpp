@@ -23,7 +23,7 @@ test::HostBackend& the_backend() {
 
 }  // namespace
 
-Backend* updraft_backend_6() { return &the_backend(); }
+Backend* updraft_backend_7() { return &the_backend(); }
 
 test::Allocator* test::updraft_backend_allocator() { return &the_backend().memory; }
 

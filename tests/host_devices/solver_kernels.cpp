@@ -203,7 +203,7 @@ bool svd(Dense& a, const SolverStep& step) {
   const auto order = order_by(a.columns, [&](Index j) { return -a.length(j); });
   a = columns_of(a, order);
   Dense::from(a.columns, 1, [&](Index j, Index) { return a.length(j); }).store(step.list);
-  if (step.v.elements() == 0) return converged;
+  if (step.kind != Kind::svd) return converged;
   const Dense factors = qr(a);
   form_q(a, factors, step.b.columns()).store(step.b);
   Dense::from(v.rows, v.rows, [&](Index i, Index j) {
@@ -234,13 +234,14 @@ bool run_on_host(const SolverStep& step) {
     case Kind::form_q:
       a = form_q(a, Dense(step.list), a.columns);
       break;
+    case Kind::singular_values:
     case Kind::svd:
       passed = svd(a, step);
       break;
     default:
       passed = eigenproblem(a, step.list);
   }
-  if (step.kind == Kind::eigenvalues || step.kind == Kind::svd) std::ranges::fill(a.values, NAN);
+  if (step.kind == Kind::eigenvalues || step.is_svd()) std::ranges::fill(a.values, NAN);
   a.store(step.a);
   return passed;
 }

@@ -122,7 +122,7 @@ TEST_CASE("The SVD of a matrix of any condition or rank is accurate, or else rej
   }
 }
 
-// Only the polar method, which host devices do not use, may reject one.
+// On a GPU, the polar method gives these up, and QR iteration takes over.
 TEST_CASE("The SVD of an evenly scaled matrix of any rank is accurate", "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(83);
@@ -133,12 +133,8 @@ TEST_CASE("The SVD of an evenly scaled matrix of any rank is accurate", "[device
       problem.change_matrix([&](Dense& a) {
         a = Dense::from(a.rows, n, [&](Index i, Index j) { return a(i, j % rank); });
       });
-      const Outcome outcome = engine.run(problem.call());
-      const bool may_reject = testing_cuda() && problem.call().finds_vectors();
-      CAPTURE(name_of(routine), rank, problem.arguments.job, problem.arguments.right_job);
-      CHECK((outcome.finished
-                 ? problem.error() < most_error
-                 : may_reject && outcome.reason == Reason::numerical && problem.is_intact(true)));
+      CAPTURE(rank);
+      require_right(engine, problem);
     }
   }
 }

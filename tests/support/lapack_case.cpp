@@ -138,7 +138,7 @@ std::vector<double> eigen_residuals(const Lapack& call, const Dense& a, const De
 std::vector<double> svd_residuals(const Lapack& call, const Dense& a) {
   const Dense values(call.list);
   const Dense sigma = diagonal(values);
-  std::vector residuals{distance(values, values_of(Kind::svd, a))};
+  std::vector residuals{distance(values, values_of(Kind::singular_values, a))};
   const auto thin = [&](const Dense& vectors, const Dense& gram) {
     Dense part = corner(vectors, vectors.rows, call.order());
     residuals.insert(residuals.end(), {from_orthonormal(vectors),
