@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/context.hpp"
+#include "cli/cpu_libraries.hpp"
 #include "cli/crossovers.hpp"
 #include "cli/measure.hpp"
 #include "core/host_program.hpp"
@@ -78,7 +79,7 @@ void calibrate() {
                machine.costs.link_byte_rate / 1e9, machine.costs.start_seconds);
   }
   fmt::print("\nOnce the GPU has started, it takes calls from these sizes:\n");
-  print_crossovers(calibration, machine);
+  print_crossovers(calibration, machine, CpuBlas(settings).identity(profile));
   if (was_busy)
     fmt::print(
         "\nOther work was using the cores, which makes the CPU look slow. Calibrate again when "

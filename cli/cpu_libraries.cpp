@@ -17,6 +17,11 @@ std::string real_path(const std::string& name, const void* function) {
 
 CpuBlas::CpuBlas(const Settings& settings) : dgemm_{find_default_dgemm({settings.cpu_blas})} {}
 
+BlasIdentity CpuBlas::identity(const Profile& profile) const {
+  if (!is_found()) return {};
+  return {path() == profile.blas, is_openblas(dgemm_.address, plain_fortran)};
+}
+
 std::string CpuBlas::path() const { return real_path("dgemm_", dgemm_.address); }
 
 int CpuBlas::threads() const {

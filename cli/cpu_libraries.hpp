@@ -4,7 +4,9 @@
 
 #include <string>
 
+#include "core/blas_identity.hpp"
 #include "cpu_fallback/blas_library.hpp"
+#include "dispatch/profile.hpp"
 #include "dispatch/settings.hpp"
 
 namespace updraft::cli {
@@ -13,6 +15,7 @@ class CpuBlas {
  public:
   explicit CpuBlas(const Settings& settings);
 
+  BlasIdentity identity(const Profile& profile) const;
   /// The rest may be called only if it was.
   bool is_found() const { return dgemm_.address != nullptr; }
   std::string path() const;

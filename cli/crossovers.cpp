@@ -14,17 +14,19 @@ constexpr int largest_power = 30;
 struct Model {
   const Calibration& calibration;
   const Machine& machine;
+  BlasIdentity blas;
   int threads;
 
-  bool offloads(const Call& call, double cpu_seconds) const {
-    return !is_too_small(call) && !Router::screen(call, cpu_seconds, machine).kept;
+  bool offloads(Routine routine, const Call& call, double cpu_seconds) const {
+    return !is_too_small(routine, call) && !Router::screen(call, cpu_seconds, machine).kept;
   }
 
   std::string least_order(Routine routine) const {
-    for (Index n = 100; n <= largest_order; n += 10) {
+    for (Index n = 50; n <= largest_order; n += 10) {
       const Call call =
           routine.is_lapack() ? imagined_lapack(routine, n, n, n) : imagined(routine, n, n, n);
-      if (offloads(call, calibration.blas_seconds(call, threads, true))) return fmt::to_string(n);
+      if (offloads(routine, call, calibration.blas_seconds(call, threads, blas)))
+        return fmt::to_string(n);
     }
     return "never";
   }
@@ -34,7 +36,7 @@ struct Model {
     for (int power = 1; power <= largest_power; ++power) {
       extents[power % rank] *= 2;
       const Fft fft = imagined_fft(Operation::dft, extents);
-      if (offloads(fft, calibration.fft_seconds(fft, threads, measured)))
+      if (offloads(fft.routine(), fft, calibration.fft_seconds(fft, threads, measured)))
         return fmt::format("2^{}", power);
     }
     return "never";
@@ -43,9 +45,9 @@ struct Model {
 
 }  // namespace
 
-void print_crossovers(const Calibration& calibration, const Machine& machine) {
-  const Model alone{calibration, machine, 1};
-  const Model together{calibration, machine, calibration.profile.threads};
+void print_crossovers(const Calibration& calibration, const Machine& machine, BlasIdentity blas) {
+  const Model alone{calibration, machine, blas, 1};
+  const Model together{calibration, machine, blas, calibration.profile.threads};
   const auto row = [](const std::string& name, const std::string& first,
                       const std::string& second) {
     fmt::print("  {:<36} {:>8} {:>8}\n", name, first, second);

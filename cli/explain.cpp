@@ -119,7 +119,7 @@ Course follow(const Context& context, Routine routine, const Call& call, double 
   Settings settings = context.settings;
   settings.dry_run = true;
   if (const auto reason = settings.rules_out(routine, call)) return {{reason}};
-  const int devices = routine.is_lapack() ? 1 : context.calibration.assumed_devices(settings);
+  const int devices = std::min(most_devices(call), context.calibration.assumed_devices(settings));
   Offloader offloader(settings, context.calibration, nullptr);
   Course course;
   for (int repeat = 0; repeat < most_repeats; ++repeat) {
@@ -204,8 +204,7 @@ CpuPrediction predict_cpu(const Context& context, const Question& question, cons
   const CpuBlas blas(context.settings);
   const int own_threads = blas.is_found() ? blas.threads() : 0;
   const int threads = calibration.at_work(question.threads > 0 ? question.threads : own_threads);
-  return {threads, calibration.blas_seconds(
-                       call, threads, blas.is_found() && blas.path() == calibration.profile.blas)};
+  return {threads, calibration.blas_seconds(call, threads, blas.identity(calibration.profile))};
 }
 
 }  // namespace

@@ -31,6 +31,11 @@ auto as_cblas_scalar(const T& value) {
   }
 }
 
+std::string openblas_thread_counter(const Spelling& spelling) {
+  return Spelling{spelling.vendor(), spelling.promises_64_bits() ? "64_" : ""}.of(
+      "openblas_get_num_threads");
+}
+
 }  // namespace
 
 IntegerWidth integer_width_of_isamax(void* isamax) {
@@ -63,10 +68,13 @@ IntegerWidth integer_width_of_lapack(const void* function, const RoutineName& na
   return version[0] < 0 ? IntegerWidth::bits32 : IntegerWidth::bits64;
 }
 
+bool is_openblas(const void* function, const Spelling& spelling) {
+  return find_sibling_symbol(openblas_thread_counter(spelling).c_str(), function) != nullptr;
+}
+
 ThreadCounter thread_counter_of(const void* function, const Spelling& spelling) {
-  const Spelling openblas{spelling.vendor(), spelling.promises_64_bits() ? "64_" : ""};
   for (const std::string& name :
-       {openblas.of("openblas_get_num_threads"), std::string("MKL_Get_Max_Threads"),
+       {openblas_thread_counter(spelling), std::string("MKL_Get_Max_Threads"),
         std::string("bli_thread_get_num_threads")}) {
     if (void* counter = find_sibling_symbol(name.c_str(), function)) {
       return reinterpret_cast<ThreadCounter>(counter);

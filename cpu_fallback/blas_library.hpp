@@ -16,6 +16,8 @@ IntegerWidth integer_width_of_lapack(const void* function, const RoutineName& na
 /// The width of this Fortran isamax.
 IntegerWidth integer_width_of_isamax(void* isamax);
 
+bool is_openblas(const void* function, const Spelling& spelling);
+
 /// Gives the threads that a call would use now, or zero or less if the library does not say.
 using ThreadCounter = int (*)();
 ThreadCounter thread_counter_of(const void* function, const Spelling& spelling);

@@ -71,10 +71,11 @@ CpuTraits traits_of(const void* function, IntegerWidth width, const Spelling& sp
                     const BlasPreferences& preferences) {
   std::error_code no_such_file;
   return {width != IntegerWidth::unknown ? width : preferences.width_if_undetected,
-          !preferences.calibrated_library.empty() &&
-              std::filesystem::equivalent(preferences.calibrated_library,
-                                          file_defining(spelling.of("dgemm").c_str(), function),
-                                          no_such_file),
+          {!preferences.calibrated_library.empty() &&
+               std::filesystem::equivalent(preferences.calibrated_library,
+                                           file_defining(spelling.of("dgemm").c_str(), function),
+                                           no_such_file),
+           is_openblas(function, spelling)},
           thread_counter_of(function, spelling)};
 }
 

@@ -3,6 +3,7 @@
 // Chooses the CPU library behind a BLAS or LAPACK name: the one that the user named, else the one
 // that the caller would have used, else any that is loaded, else OpenBLAS or the system's.
 
+#include "core/blas_identity.hpp"
 #include "cpu_fallback/blas_library.hpp"
 #include "cpu_fallback/search.hpp"
 
@@ -24,7 +25,7 @@ void* find_default_dgemm(const BlasPreferences& preferences);
 struct CpuTraits {
   /// Of the caller's integers. If unknown, calls must pass untouched.
   IntegerWidth width = IntegerWidth::unknown;
-  bool is_calibrated = false;  ///< The library is the one that was.
+  BlasIdentity identity{};
   ThreadCounter count_threads = nullptr;
 };
 

@@ -42,7 +42,7 @@ Status BackendLoader::load(Backend*& backend, std::string& error) const {
     error = reason != nullptr ? reason : path;
     return {Status::Code::failed, "loading the back end", error.c_str()};
   }
-  backend = reinterpret_cast<decltype(&updraft_backend_6)>(entry)();
+  backend = reinterpret_cast<decltype(&updraft_backend_7)>(entry)();
   return {};
 }
 

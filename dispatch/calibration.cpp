@@ -39,18 +39,28 @@ FftSpeeds fit_fft(const Profile& profile) {
           fit(profile, &Profile::CpuTimes::measured_transforms, planned(true))};
 }
 
+// The rates depend on the latency and it on them, so a few rounds settle both.
 OffloadCosts fit_costs(const Profile::Gpu& gpu) {
-  const auto rate = [](const Call& call, double seconds) {
-    return static_cast<double>(operand_bytes(call)) / seconds;
-  };
-  const double link = rate(probe::upload(), gpu.upload);
-  const double staging = std::max(link, rate(probe::both_ways(), gpu.both_ways));
+  constexpr int rounds = 8;
   Machine machine{gpu.copy_threads, Machine::alike(gpu.rates)};
-  machine.costs = {link, staging / std::min(gpu.copy_threads, OffloadCosts::most_copying_cores), 0,
-                   gpu.start, gpu.plan};
-  machine.costs.call_seconds =
-      std::max(least_call_seconds, gpu.short_call - gpu_seconds(probe::short_call(), machine, 1));
-  return machine.costs;
+  OffloadCosts& costs = machine.costs;
+  costs = {.call_seconds = least_call_seconds,
+           .start_seconds = gpu.start,
+           .plan_seconds = gpu.plan,
+           .least_speed_up = 1};
+  const auto bytes = [](const Call& call) { return static_cast<double>(operand_bytes(call)); };
+  const auto rate = [&](const Call& call, double seconds) {
+    return bytes(call) / std::max(seconds / 2, seconds - costs.latency(bytes(call)));
+  };
+  for (int round = 0; round < rounds; ++round) {
+    costs.link_byte_rate = rate(probe::upload(), gpu.upload);
+    costs.copy_byte_rate = std::max(costs.link_byte_rate, rate(probe::both_ways(), gpu.both_ways)) /
+                           std::min(gpu.copy_threads, OffloadCosts::most_copying_cores);
+    const double excess = gpu.short_call - gpu_seconds(probe::short_call(), machine, 1);
+    const double share = costs.call_seconds / costs.latency(bytes(probe::short_call()));
+    costs.call_seconds = std::max(least_call_seconds, costs.call_seconds + share * excess);
+  }
+  return costs;
 }
 
 Speed no_slower_than_default(const Speed& speed) {
@@ -76,8 +86,9 @@ int Calibration::at_work(int threads) const {
   return threads > 0 ? std::min(threads, processors_) : processors_;
 }
 
-double Calibration::blas_seconds(const Call& call, int threads, bool has_calibrated_library) const {
-  return cpu_seconds(call, at_work(threads), has_calibrated_library ? blas_ : other_blas_);
+double Calibration::blas_seconds(const Call& call, int threads, BlasIdentity library) const {
+  return cpu_seconds(call, at_work(threads), library.is_calibrated ? blas_ : other_blas_,
+                     library.is_openblas);
 }
 
 double Calibration::fft_seconds(const Fft& fft, int threads, bool measured) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/blas_identity.hpp"
 #include "dispatch/cost_model.hpp"
 #include "dispatch/profile.hpp"
 #include "dispatch/settings.hpp"
@@ -16,7 +17,7 @@ class Calibration {
   int at_work(int threads) const;
   /// Any but the calibrated BLAS is taken to be as fast as that one or the defaults, whichever is
   /// faster.
-  double blas_seconds(const Call& call, int threads, bool has_calibrated_library) const;
+  double blas_seconds(const Call& call, int threads, BlasIdentity library) const;
   double fft_seconds(const Fft& fft, int threads, bool measured) const;
 
   /// What is expected before any GPU has been started.

@@ -1,7 +1,6 @@
 #include "dispatch/cost_model.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "dispatch/lapack_effort.hpp"
 #include "multi_gpu/crossing.hpp"
@@ -13,28 +12,16 @@
 namespace updraft {
 namespace {
 
-// One CPU core, in double precision. Single precision is twice as fast.
-constexpr double gemm_flop_rate = 50e9;
-constexpr double fft_flop_rate = 12e9;
-constexpr double memory_byte_rate = 10e9;
-constexpr double streaming_byte_rate = 20e9;
-
-/// What LAPACK's blocked algorithms reach of gemm's rate.
-constexpr double share_of_gemm_rate = 0.7;
-
-constexpr double flops_of_large_product = 8e9;
 constexpr double batch_item_latency = 40e-6;
-constexpr double triangular_step_latency = 60e-6;
+constexpr double triangular_step_latency = 35e-6;
 
-constexpr double solver_load_seconds = 0.3;
+constexpr double solver_load_seconds = 0.1;
 constexpr double routine_load_seconds = 0.05;
 
 constexpr double share_of_peak_flops = 0.75;
 constexpr double pinning_byte_rate = 3e9;
 
 double bytes_of(const View& view) { return static_cast<double>(view.bytes()); }
-
-double width_factor(Precision precision) { return is_double(precision) ? 1 : 2; }
 
 double host_copy_rate(const Machine& machine) {
   return machine.costs.copy_byte_rate *
@@ -54,22 +41,6 @@ double copy_weight(const Samples& samples) {
 double bytes_of(const Samples& samples) { return bytes_of(samples.whole()); }
 
 Index most_tasks(const Fft& fft) { return fft.batch() / least_batch_of_task(fft); }
-
-/// FFTW takes several times as long over a length with a large prime factor.
-bool has_large_prime_factor(const Fft& fft) {
-  Index rest = fft.points();
-  for (Index factor = 2; factor < 50; ++factor) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  return rest > 1;
-}
-
-/// A long column of a wide matrix has each entry on a page of its own, which defeats the caches.
-bool spans_many_pages(const Fft& fft) {
-  const View& in = fft.in.view;
-  return fft.points() >= 512 &&
-         std::abs(in.axes[0].stride) * element_bytes(in.precision) >= 4 * kibibyte;
-}
 
 /// What a call asks of the links together, and the time that its small steps take one after
 /// another.
@@ -150,7 +121,7 @@ Demand demand_of(const Call& call, int devices) {
 }
 
 int devices_at_work(const Call& call, int devices) {
-  if (std::holds_alternative<Lapack>(call)) return 1;
+  devices = std::min(devices, most_devices(call));
   const auto* fft = std::get_if<Fft>(&call);
   if (fft == nullptr || gains_from_passes(*fft, devices)) return devices;
   return static_cast<int>(std::min<Index>(devices, most_tasks(*fft)));
@@ -182,51 +153,11 @@ double size_of(const Call& call) {
   return std::visit(Overloaded{of_product, of_triangular, of_batch, of_fft, of_lapack}, call);
 }
 
-bool is_too_small(const Call& call) {
+bool is_too_small(Routine routine, const Call& call) {
   if (std::holds_alternative<Fft>(call)) return size_of(call) < least_fft_elements;
   if (std::holds_alternative<Batch>(call))
-    return size_of(call) * least_share_in_batch < least_multiply_adds;
-  return size_of(call) < least_multiply_adds;
-}
-
-double Speed::with(int threads) const {
-  if (threads >= team) return together;
-  return alone * std::pow(together / alone, std::log(threads) / std::log(team));
-}
-
-// A thin product waits for memory. It must touch at least what would cross the link.
-double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds) {
-  const double flop_rate = gemm_flop_rate * width_factor(precision_of(call)) * threads;
-  const double byte_rate = streaming_byte_rate * std::pow(threads, 0.75);
-  const Speed& speed =
-      flops(call) < flops_of_large_product ? speeds.arithmetic : speeds.large_arithmetic;
-  if (const auto* lapack = std::get_if<Lapack>(&call)) {
-    const LapackEffort effort = effort_of(*lapack);
-    return flops(call) / (share_of_gemm_rate * flop_rate * speed.with(threads)) +
-           effort.cpu_streamed_bytes / (byte_rate * speeds.streaming.with(threads));
-  }
-  const Demand demand = demand_of(call, 1);
-  return std::max(flops(call) / (flop_rate * speed.with(threads)),
-                  std::min(demand.up + demand.down, static_cast<double>(operand_bytes(call))) /
-                      (byte_rate * speeds.streaming.with(threads)));
-}
-
-double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds) {
-  const Index transform_bytes = fft.out.whole().bytes() / fft.batch();
-  const bool fits_core_cache = transform_bytes <= mebibyte && !spans_many_pages(fft);
-  const bool fits_shared_cache = transform_bytes <= 64 * mebibyte;
-  const int passes = 1 + (fits_core_cache ? 0 : 1) + (fits_shared_cache ? 0 : 1);
-  const bool fits_first_cache = fits_core_cache && transform_bytes <= 32 * kibibyte;
-  const double arithmetic = flops(fft) / (fft_flop_rate * width_factor(fft.in.view.precision) *
-                                          (fits_first_cache ? 2 : 1));
-  const double memory = passes * (bytes_of(fft.in) + bytes_of(fft.out)) / memory_byte_rate;
-  // A guessed plan strides through memory badly once the transform has left the caches.
-  const double guessing = !fits_shared_cache || (!fits_core_cache && fft.rank == 1) ? 2 : 1;
-  const double penalty = has_large_prime_factor(fft) ? 3 : measured ? 1 : guessing;
-  // Threads that each have whole transforms in their own cache scale best.
-  const double scaling = std::pow(threads, fits_core_cache ? 0.9 : 0.75);
-  const double speed = (measured ? speeds.measured : speeds.guessed).with(threads);
-  return penalty * (arithmetic + memory) / (scaling * speed);
+    return size_of(call) * least_share_in_batch < static_cast<double>(least_multiply_adds(routine));
+  return size_of(call) < static_cast<double>(least_multiply_adds(routine));
 }
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices) {
@@ -243,7 +174,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   const auto* lapack = std::get_if<Lapack>(&call);
   const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops(call);
   const double arithmetic = serial_seconds + unevenness * work / (share_of_peak_flops * peak);
-  return machine.costs.call_seconds * devices +
+  return machine.costs.latency(up + down) + machine.costs.call_seconds * 2 * (devices - 1) +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
 

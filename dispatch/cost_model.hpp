@@ -1,9 +1,10 @@
 #pragma once
 
-// Predicted times, from work and bytes moved. Where unsure, the figures flatter the CPU.
+// Predicted times of offloaded calls, from work and bytes moved.
 
 #include <bitset>
 
+#include "dispatch/cpu_model.hpp"
 #include "multi_gpu/team.hpp"
 
 namespace updraft {
@@ -12,11 +13,19 @@ namespace updraft {
 struct OffloadCosts {
   static constexpr int most_copying_cores = 14;
 
-  double link_byte_rate = updraft::link_byte_rate;
-  double copy_byte_rate = 5e9;  ///< Of staging, by one core.
-  double call_seconds = 400e-6;
+  double link_byte_rate = 48e9;
+  double copy_byte_rate = 5e9;   ///< Of staging, by one core.
+  double call_seconds = 220e-6;  ///< Of one that moves next to nothing.
   double start_seconds = 0.6;
   double plan_seconds = 0.15;
+  double least_speed_up = 1.1;  ///< A margin for a machine that has not been measured.
+
+  bool gains(double cpu_seconds, double gpu_seconds) const {
+    return cpu_seconds >= least_speed_up * gpu_seconds;
+  }
+
+  /// What a call takes beyond its bytes at the full rates, which a short one never reaches.
+  double latency(double bytes) const { return call_seconds * (1 + 4.5 * bytes / (bytes + 12e6)); }
 
   /// The libraries are loaded by then.
   double further_start_seconds() const { return start_seconds * 2 / 3; }
@@ -36,32 +45,6 @@ struct Machine {
     return all;
   }
 };
-
-/// How many times as fast as the model's own constants a CPU library was found to be.
-struct Speed {
-  double alone = 1;
-  double together = 1;
-  int team = 1;  ///< The threads that `together` is for.
-
-  double with(int threads) const;
-};
-
-struct BlasSpeeds {
-  Speed arithmetic;
-  Speed large_arithmetic;  ///< Many threads reach their full rate only on large products.
-  Speed streaming;
-};
-
-struct FftSpeeds {
-  Speed guessed;
-  Speed measured;
-};
-
-/// For a call to BLAS or LAPACK.
-double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds = {});
-
-/// `measured` says that FFTW timed its plan, rather than guessing it with FFTW_ESTIMATE.
-double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds = {});
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices);
 
@@ -90,11 +73,15 @@ class SolverUse {
 double size_of(const Call& call);
 
 /// Whether the call is below the limits that follow, at which nothing gains.
-bool is_too_small(const Call& call);
+bool is_too_small(Routine routine, const Call& call);
 
-constexpr Index least_multiply_adds = Index{1} << 23;
+/// A complex multiply-add is four real ones, and a small solve is as much slower than a product.
+constexpr Index least_multiply_adds(Routine routine) {
+  return (Index{1} << 23) / (is_complex(routine.precision) ? 4 : 1) /
+         (routine.operation == Operation::trsm ? 4 : 1);
+}
 /// The products of a batch need only be this share of that.
 constexpr Index least_share_in_batch = 8;
-constexpr Index least_fft_elements = Index{1} << 17;
+constexpr Index least_fft_elements = Index{1} << 15;
 
 }  // namespace updraft

@@ -43,7 +43,7 @@ struct Process {
     if (!offloader.is_usable()) return none;
     if (settings.mode == Mode::gpu) return 0;
     const std::optional<Index> size = settings.thresholds.of(routine).least;
-    if (!size) return least_multiply_adds;
+    if (!size) return least_multiply_adds(routine);
     return *size == Threshold::never || routine.is_transform() ? none : *size * *size * *size;
   }
 
@@ -153,8 +153,8 @@ CallRecord offer(const MatrixCall& offered, const FinishOnCpu& finish) noexcept 
                                         : Reason::degenerate;
     }
     if (!record.kept && !record.is_done) {
-      const double seconds = process.calibration.blas_seconds(offered.call, offered.cpu_threads,
-                                                              offered.has_calibrated_library);
+      const double seconds =
+          process.calibration.blas_seconds(offered.call, offered.cpu_threads, offered.cpu_library);
       record.kept = Reason::memory;  // In case of an exception.
       process.offer(offered.call, seconds, finish, record);
     }

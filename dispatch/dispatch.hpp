@@ -47,7 +47,7 @@ struct MatrixCall {
   Call call;
   bool is_ordinary = false;  ///< Any other goes to a GPU only if its operands are there.
   int cpu_threads = 0;       ///< Zero if unknown.
-  bool has_calibrated_library = false;
+  BlasIdentity cpu_library{};
 };
 
 /// Offers a call. Unless it is then done, the caller runs it on the CPU. Either way it concludes

@@ -1,29 +1,60 @@
 #include "dispatch/lapack_effort.hpp"
 
+#include <algorithm>
+
 namespace updraft {
 namespace {
 
 using enum Operation;
 
-/// From cuSOLVER's times on an H200 for getrf, potrf, syevd and gesvdp. The rest are estimates.
+/// Sweeps over a shrinking matrix run faster than one pass through memory, thanks to the caches.
+constexpr double cache_gain = 2;
+
+/// An eigenproblem's reduction is held to this by the GPU's memory.
+constexpr double gpu_byte_rate = 1.8e12;
+
+/// From cuSOLVER's times on an H200.
 double gpu_microseconds_a_column(const Lapack& call) {
-  const double solving = call.solves() ? 1 : 0;
+  const double solving = call.solves() ? 0.5 : 0;
   switch (call.operation()) {
     case getrf:
     case gesv:
-      return 3 + solving;
+      return 2.5 + solving;
     case potrf:
     case posv:
-      return 0.6 + solving;
+      return 0.5 + solving;
     case geqrf:
-      return 6;
-    case orgqr:
-      return 2;
+      return 4.5;
     case gesdd:
     case gesvd:
-      return call.finds_vectors() ? 40 : 60;
+      // In single precision, most large matrices are too ill-conditioned for the polar method.
+      return 24 + (is_double(call.a.precision) ? 0 : call.finds_vectors() ? 200 : 90);
     default:
-      return call.is_eigenproblem() ? 25 : 1;
+      return call.is_eigenproblem() ? 10 : 1;
+  }
+}
+
+/// The time that more threads do not shorten, for an element of a real A in double precision: a
+/// little under OpenBLAS's on the fastest Xeon measured.
+double openblas_nanoseconds_an_element(const Lapack& call) {
+  switch (call.operation()) {
+    case getrf:
+    case gesv:
+      return 3;
+    case potrf:
+    case posv:
+      return 1.5;
+    case geqrf:
+      return 10;
+    case gesdd:
+    case gesvd: {
+      // One that is far from square is first reduced by QR.
+      const auto order = static_cast<double>(call.order());
+      return 10 + (call.finds_vectors() ? 120 : 40) * order * order /
+                      static_cast<double>(call.a.elements());
+    }
+    default:
+      return !call.is_eigenproblem() ? 0 : call.finds_vectors() ? 45 : 15;
   }
 }
 
@@ -54,9 +85,15 @@ LapackEffort effort_of(const Lapack& call) {
   const double b = (call.solves() ? 1 : stored_share) * bytes(call.b);
   const bool returns_a = call.overwrites_a() && !call.finds_vectors();
   const auto n = static_cast<double>(call.order());
-  return {a + b, (returns_a ? a : 0) + b + bytes(call.left) + bytes(call.right),
-          a + cpu_streamed_elements(call) * n * n * n * element_bytes(call.a.precision),
-          gpu_flops(call), 1e-6 * n * gpu_microseconds_a_column(call)};
+  const double cube = n * n * n * element_bytes(call.a.precision);
+  const double reduction = call.is_svd() || call.is_eigenproblem() ? cube / 6 / gpu_byte_rate : 0;
+  return {a + b,
+          (returns_a ? a : 0) + b + bytes(call.left) + bytes(call.right),
+          a + cpu_streamed_elements(call) * cube / cache_gain,
+          1e-9 * openblas_nanoseconds_an_element(call) *
+              std::max(bytes(call.a) / sizeof(double), static_cast<double>(call.a.elements())),
+          gpu_flops(call),
+          1e-6 * n * gpu_microseconds_a_column(call) + reduction};
 }
 
 }  // namespace updraft

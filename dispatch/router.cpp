@@ -6,15 +6,11 @@
 namespace updraft {
 namespace {
 
-/// A predicted gain smaller than this is within the model's error.
-constexpr double least_speed_up = 1.2;
+/// A smaller gain from further devices is within the model's error.
+constexpr double least_speed_up_of_spreading = 1.2;
 
 constexpr int longest_rest = 63;
 constexpr int most_attempts_remembered = 4;
-
-bool gains(double cpu_seconds, double gpu_seconds) {
-  return cpu_seconds >= least_speed_up * gpu_seconds;
-}
 
 double repay(double& debt, double saving) { return debt = std::max(0.0, debt - saving); }
 
@@ -22,8 +18,8 @@ double repay(double& debt, double saving) { return debt = std::max(0.0, debt - s
 
 Route Router::screen(const Call& call, double cpu_seconds, const Machine& machine) {
   const double predicted = gpu_seconds(call, machine, 1);
-  if (gains(cpu_seconds, predicted)) return {};
-  const bool is_small = !gains(cpu_seconds, machine.costs.call_seconds);
+  if (machine.costs.gains(cpu_seconds, predicted)) return {};
+  const bool is_small = !machine.costs.gains(cpu_seconds, machine.costs.call_seconds);
   return {is_small ? Reason::too_small : Reason::no_gain, {}, predicted};
 }
 
@@ -33,7 +29,7 @@ Route Router::decide(const Call& call, double cpu_seconds, std::thread::id calle
   const int devices = affordable_devices(call);
   const double predicted = gpu_seconds(call, machine_, devices);
   const auto kept = [&](Reason reason) { return Route{reason, {}, predicted}; };
-  if (!gains(cpu_seconds, predicted)) return kept(Reason::no_gain);
+  if (!machine_.costs.gains(cpu_seconds, predicted)) return kept(Reason::no_gain);
   if (const auto* lapack = std::get_if<Lapack>(&call)) {
     int& calls_left = rests_[lapack->routine.index()].calls_left;
     if (std::exchange(calls_left, std::max(0, calls_left - 1)) > 0)
@@ -49,11 +45,11 @@ Route Router::decide(const Call& call, double cpu_seconds, std::thread::id calle
 }
 
 Route Router::force(const Call& call, double cpu_seconds, bool on_all_devices) {
-  on_all_devices &= !std::holds_alternative<Lapack>(call);
-  const int devices = on_all_devices ? devices_present_ : affordable_devices(call);
+  const int most = most_devices(call);
+  const int devices = on_all_devices ? std::min(most, devices_present_) : affordable_devices(call);
   const double predicted = gpu_seconds(call, machine_, devices);
   saved_ += std::max(0.0, cpu_seconds - predicted);
-  return {{}, {on_all_devices ? max_devices : devices}, predicted, set_up(call, devices)};
+  return {{}, {on_all_devices ? most : devices}, predicted, set_up(call, devices)};
 }
 
 void Router::note_verdict(Routine routine, bool rejected, double cpu_seconds, double gpu_seconds) {
@@ -103,7 +99,7 @@ double Router::set_up(const Call& call, int devices) {
 }
 
 bool Router::gains_on(int devices, const Call& call, double cpu_seconds) const {
-  return gains(cpu_seconds, gpu_seconds(call, machine_, devices));
+  return machine_.costs.gains(cpu_seconds, gpu_seconds(call, machine_, devices));
 }
 
 int Router::count_callers(std::thread::id caller) {
@@ -139,7 +135,9 @@ Router::Debt& Router::debt_of(const Fft& fft, int devices) {
 int Router::fastest_device_count(const Call& call, int most) const {
   int best = 1;
   for (int count = 2; count <= most; ++count) {
-    if (gains(gpu_seconds(call, machine_, best), gpu_seconds(call, machine_, count))) best = count;
+    if (gpu_seconds(call, machine_, best) >=
+        least_speed_up_of_spreading * gpu_seconds(call, machine_, count))
+      best = count;
   }
   return best;
 }

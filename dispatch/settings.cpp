@@ -92,7 +92,7 @@ Mode Settings::mode_for(Routine routine, const Call& call) const {
 std::optional<Reason> Settings::rules_out(Routine routine, const Call& call) const {
   const Mode applied = mode_for(routine, call);
   if (applied == Mode::cpu) return mode == Mode::cpu ? Reason::mode : Reason::threshold;
-  if (applied == Mode::automatic && is_too_small(call)) return Reason::too_small;
+  if (applied == Mode::automatic && is_too_small(routine, call)) return Reason::too_small;
   return std::nullopt;
 }
 

@@ -123,7 +123,7 @@ Outcome Engine::start() {
 }
 
 Outcome Engine::run(const Call& call, Allowance allowance) {
-  if (std::holds_alternative<Lapack>(call)) allowance.devices = 1;
+  allowance.devices = std::min(allowance.devices, most_devices(call));
   return until_no_device_fails([&](Outcome& outcome) {
     run_on_crew([&] { return prepare(call, allowance); }, allowance.devices);
     outcome = {false, status_};

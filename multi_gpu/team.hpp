@@ -21,6 +21,10 @@ using Team = std::span<const Member>;
 
 Index operand_bytes(const Call& call);
 
+inline int most_devices(const Call& call) {
+  return std::holds_alternative<Lapack>(call) ? 1 : max_devices;
+}
+
 /// How many such calls a second a device could do alone, held back by its arithmetic or its link.
 double speed_on(const Call& call, const FlopRates& rates);
 

@@ -84,9 +84,9 @@ std::optional<CallRecord> LapackRoutine::offer_call(const Frame& frame) const {
 }
 
 CallRecord LapackRoutine::offer_valid(const Frame& frame, const Lapack& call) const {
-  const CallRecord record = offer({call.routine, call, is_ordinary(call),
-                                   cpu_.traits.count_threads(), cpu_.traits.is_calibrated},
-                                  {});
+  const CallRecord record = offer(
+      {call.routine, call, is_ordinary(call), cpu_.traits.count_threads(), cpu_.traits.identity},
+      {});
   if (record.is_done) report_success(frame, call);
   return record;
 }

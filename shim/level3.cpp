@@ -80,9 +80,9 @@ std::optional<CallRecord> Level3::offer_call(const Frame& frame) const {
   const auto finish = [&](const View& part) {
     in_cpu_library([&] { by_gemm.compute_part(part); });
   };
-  return offer({signature_.routine(), *call, ordinary, cpu_.traits.count_threads(),
-                cpu_.traits.is_calibrated},
-               std::ref(finish));
+  return offer(
+      {signature_.routine(), *call, ordinary, cpu_.traits.count_threads(), cpu_.traits.identity},
+      std::ref(finish));
 }
 
 void Level3::emulate(const Frame& frame) const {

@@ -144,7 +144,7 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
   };
   CHECK(has(explained({"dgemm", "4096", "4096", "4096"}),
             "dgemm 4096x4096x4096: 137 GFLOP on 384 MiB\n  Route +GPU, from the first call\n  "
-            "Predicted +2.75 s on the CPU "
+            "Predicted +2.79 s on the CPU "
             "\\(threads: 1\\)\n +.* on one GPU.*\n  Split +GPU 0: \\d+ tasks .* 256 MiB up, 128 "
             "MiB down"));
   CHECK(has(explained({"DGEMM_", "64"}), "Route +CPU: too small"));

@@ -84,16 +84,19 @@ TEST_CASE("The fitted model gives back the times that were measured") {
   const Profile profile = stored_profile();
   const Calibration calibration(profile);
   const Profile::CpuTimes& times = profile.one_thread;
-  CHECK(is_near(calibration.blas_seconds(probe::square_product(), 1, true), times.square_product));
-  CHECK(is_near(calibration.blas_seconds(probe::large_product(), 1, true), times.large_product));
-  CHECK(is_near(calibration.blas_seconds(probe::thin_product(), 1, true), times.thin_product));
+  CHECK(is_near(calibration.blas_seconds(probe::square_product(), 1, {true}), times.square_product,
+                0.1));
+  CHECK(is_near(calibration.blas_seconds(probe::large_product(), 1, {true}), times.large_product,
+                0.1));
+  CHECK(is_near(calibration.blas_seconds(probe::thin_product(), 1, {true}), times.thin_product,
+                0.15));
   for (const bool measured : {false, true}) {
     const auto predict = [&](const Fft& fft) { return calibration.fft_seconds(fft, 1, measured); };
     CHECK(is_near(probe::mean_over_transforms(predict),
                   measured ? times.measured_transforms : times.guessed_transforms));
   }
   const Machine machine = calibration.machine(settings_in({}), 16);
-  CHECK(is_near(gpu_seconds(probe::short_call(), machine, 1), profile.gpu.short_call));
+  CHECK(is_near(gpu_seconds(probe::short_call(), machine, 1), profile.gpu.short_call, 0.01));
   CHECK(is_near(gpu_seconds(probe::upload(), machine, 1), profile.gpu.upload, 0.1));
   CHECK(is_near(gpu_seconds(probe::both_ways(), machine, 1), profile.gpu.both_ways, 0.1));
   CHECK((machine.costs.start_seconds == 0.9 && machine.gpus[1].double_precision == 1e12));

@@ -99,7 +99,7 @@ TEST_CASE("A thin product moves if the CPU has too few threads to keep up with t
   Router router = started();
   const Product thin = imagined_gemm(Precision::d, 8192, 2, 8192);
   CHECK_FALSE(router.decide(thin, cpu_seconds(thin, 1)).kept);
-  CHECK(router.decide(thin, cpu_seconds(thin, 4)).kept == Reason::no_gain);
+  CHECK(router.decide(thin, cpu_seconds(thin, cores)).kept == Reason::no_gain);
   CHECK(Router::screen(thin, cpu_seconds(thin, 1), {.cores = cores, .most_copy_threads = 2}).kept);
 }
 
@@ -132,19 +132,30 @@ TEST_CASE("Every routine moves to the GPU when large, and stays when small or th
 }
 
 TEST_CASE("trmm, which cannot overlap its transfers, moves later than trsm") {
-  Router router = started();
-  const auto moves = [&](Operation operation, Precision precision, Index order, Index vectors) {
-    const Call call = imagined({operation, precision}, order, vectors, order);
-    return !router.decide(call, cpu_seconds(call, cores)).kept;
+  const Precision precision = GENERATE(Precision::d, Precision::z, Precision::c);
+  const auto least_order = [&](Operation operation) {
+    for (Index n = 100;; n += 10) {
+      const Call call = imagined({operation, precision}, n, n, n);
+      if (!Router::screen(call, cpu_seconds(call, cores), {cores}).kept) return n;
+    }
   };
-  const auto [precision, order, vectors] =
-      GENERATE(table<Precision, Index, Index>({{Precision::d, 960, 960},
-                                               {Precision::z, 560, 560},
-                                               {Precision::c, 760, 760},
-                                               {Precision::d, 400, 16384}}));
-  CHECK(moves(Operation::trsm, precision, order, vectors));
-  CHECK_FALSE(moves(Operation::trmm, precision, order, vectors));
-  CHECK(moves(Operation::trmm, precision, order * 3 / 2, vectors * 3 / 2));
+  CHECK(least_order(Operation::trsm) < least_order(Operation::trmm));
+  CHECK(least_order(Operation::trmm) < 1500);
+}
+
+// In each, the GPU was measured to be at least twice as fast as OpenBLAS.
+TEST_CASE("What OpenBLAS is slow at moves early, and no other library is charged for it") {
+  using enum Operation;
+  const auto [call, threads] =
+      GENERATE(table<Call, int>({{imagined({trsm}, 97, 654, 97), 1},
+                                 {imagined({trsm}, 224, 5366, 224), cores},
+                                 {imagined({symm}, 1516, 7, 1516), 1},
+                                 {imagined({trmm, Precision::z}, 2309, 28, 2309), cores},
+                                 {imagined({syr2k}, 48, 48, 9938), cores},
+                                 {imagined_lapack({geqrf}, 1024, 1024, 0), cores},
+                                 {imagined_lapack({syevd}, 512, 512, 0), cores}}));
+  CHECK_FALSE(Router::screen(call, cpu_seconds(call, threads, {}, true), {cores}).kept);
+  CHECK(cpu_seconds(call, threads) < cpu_seconds(call, threads, {}, true) / 1.5);
 }
 
 TEST_CASE("A batch moves to the GPU only if its products are large enough") {
@@ -169,7 +180,7 @@ TEST_CASE("Batches of short transforms stay with FFTW's threads at any size, and
     return offer(router, imagined_fft(points, batch), cores);
   };
   CHECK_FALSE(moves(1024, 1 << 11));
-  CHECK_FALSE(moves(1024, 1 << 20));
+  CHECK_FALSE(moves(128, 1 << 23));
   CHECK_FALSE(moves(4096, 1 << 9));
   CHECK(moves(4096, 1 << 13));
   CHECK(moves(1 << 18, 16));

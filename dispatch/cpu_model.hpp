@@ -1,0 +1,37 @@
+#pragma once
+
+// Predicted times of the CPU libraries. Where unsure, the figures flatter them.
+
+#include "core/op.hpp"
+
+namespace updraft {
+
+/// How many times as fast as the model's own constants a CPU library was found to be.
+struct Speed {
+  double alone = 1;
+  double together = 1;
+  int team = 1;  ///< The threads that `together` is for.
+
+  double with(int threads) const;
+};
+
+struct BlasSpeeds {
+  Speed arithmetic;
+  Speed large_arithmetic;  ///< Many threads reach their full rate only on large products.
+  Speed streaming;
+};
+
+struct FftSpeeds {
+  Speed guessed;
+  Speed measured;
+};
+
+/// For a call to BLAS or LAPACK. OpenBLAS is charged for its known slow parts, and any other
+/// library is taken to have none.
+double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds = {},
+                   bool is_openblas = false);
+
+/// `measured` says that FFTW timed its plan, rather than guessing it with FFTW_ESTIMATE.
+double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds = {});
+
+}  // namespace updraft
