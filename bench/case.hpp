@@ -101,17 +101,20 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The median of the calls after the first, each preceded by an untimed `reset`.
+/// The median of five calls after the first, or of fewer if they are slow. An untimed `reset`
+/// precedes each.
 template <class Reset, class Call>
 double median_seconds(Reset reset, Call call) {
-  constexpr int timed_calls = 5;
+  constexpr std::size_t timed_calls = 5;
+  constexpr double patience = 1.5;
   std::vector<double> seconds;
-  for (int i = 0; i <= timed_calls; ++i) {
+  for (double spent = 0; seconds.size() <= timed_calls && spent < patience;) {
     reset();
     const auto start = std::chrono::steady_clock::now();
     call();
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    if (seconds.size() > 1) spent += seconds.back();
   }
   return median({seconds.begin() + 1, seconds.end()});
 }

@@ -14,8 +14,9 @@ TARGETS = {
     "zheevd,2048,2048,0": 1.0,
     "dgesdd,2048,2048,0": 1.0,
     "dgesdd,512,16384,0": 1.0,
-    "dgesdd:graded,2048,2048,0": 1 / routing.TOLERANCE,
-    "dgesdd:deficient,2048,2048,0": 1 / routing.TOLERANCE,
+    "sgesdd,2048,2048,0": 1.0,
+    "dgesdd:deficient,2048,2048,0": 1.0,
+    "dgesdd:graded,2048,2048,0": 1 / routing.TOLERANCE,  # It is rejected, and redone on the CPU.
 }
 NEAR_CROSSOVER = [
     f"{name},{n},{n},1"

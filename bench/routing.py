@@ -3,6 +3,8 @@
 import math
 import random
 import re
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import CORES, WARM_UP, Harness, Settings
 
@@ -10,7 +12,7 @@ SEED = 1
 PRODUCT_COUNT = 160
 TRANSFORM_COUNT = 60
 TOLERANCE = 1.15
-CALLS_PER_CASE = 6  # as in case.hpp
+CALLS_PER_CASE = 6  # as in case.hpp, for calls as short as these
 PLOTTED_SIZES = (64, 96, 128, 192, 256, 384, 512, 640, 768, 1024, 1536, 2048)
 
 
@@ -60,13 +62,13 @@ def with_threads(count: int) -> Settings:
 
 def offloaded(bench: Harness, cases: list[str], settings: Settings) -> list[bool]:
     """Whether each case's last call went to the GPU."""
-    trace = bench.scratch / "trace.txt"
-    trace.write_text("")
-    bench.times([WARM_UP, *cases], bench.preload | settings | {"UPDRAFT_TRACE": str(trace)})
+    with tempfile.NamedTemporaryFile("r", dir=bench.scratch) as trace:
+        bench.times([WARM_UP, *cases], bench.preload | settings | {"UPDRAFT_TRACE": trace.name})
+        lines = trace.read()
     routes = []
     began = math.inf
     # A line comes as its call ends, so one that began after a later line's was inside that call.
-    for at, route in reversed(re.findall(r"at=(\S+) .*route=(\w+)", trace.read_text())):
+    for at, route in reversed(re.findall(r"at=(\S+) .*route=(\w+)", lines)):
         if float(at) < began:
             began = float(at)
             routes.append(route == "gpu")
@@ -80,6 +82,9 @@ def judge(bench: Harness, name: str, rows: list[tuple[str, float, float, bool]])
             misses += 1
             route = "GPU" if on_gpu else "CPU"
             print(f"  {case} took the {route}: CPU {1e3 * cpu:.2f} ms, GPU {1e3 * gpu:.2f} ms")
+    taken = sum(gpu if on_gpu else cpu for _, cpu, gpu, on_gpu in rows)
+    best = sum(min(cpu, gpu) for _, cpu, gpu, _ in rows)
+    print(f"{name}: all routes together take {taken / best:.3f} times the best")
     bench.at_most(f"{name}, shapes over 15% slower than the best", 100 * misses / len(rows), 5, "%")
 
 
@@ -103,10 +108,16 @@ def run(bench: Harness) -> None:
         print(*words)
     cases = random_cases()
     on_gpu = [float(row[0]) for row in bench.forced(cases, with_threads(1))[0]]
-    for threads in sorted({1, CORES}):
-        on_cpu = bench.times(cases, with_threads(threads))
-        for model, settings in (("defaults", {}), ("calibrated", {"UPDRAFT_PROFILE": profile})):
-            routes = offloaded(bench, cases, with_threads(threads) | settings)
-            rows = list(zip(cases, on_cpu, on_gpu, routes, strict=True))
-            judge(bench, f"Threads {threads}, {model}", rows)
+    on_cpu = {threads: bench.times(cases, with_threads(threads)) for threads in {1, CORES}}
+    models = {"defaults": {}, "calibrated": {"UPDRAFT_PROFILE": profile}}
+    # Routes do not depend on timing, so these runs may disturb each other.
+    with ThreadPoolExecutor() as pool:
+        routes = {
+            (threads, model): pool.submit(offloaded, bench, cases, with_threads(threads) | settings)
+            for threads in sorted(on_cpu)
+            for model, settings in models.items()
+        }
+    for (threads, model), taken in routes.items():
+        rows = list(zip(cases, on_cpu[threads], on_gpu, taken.result(), strict=True))
+        judge(bench, f"Threads {threads}, {model}", rows)
     write_speeds(bench)
