@@ -44,15 +44,14 @@ void Crew::recruit(int squads) {
   }
 }
 
-bool Crew::run(const std::function<void()>& prepare, const std::function<void(Role)>& work,
-               int squads) {
+bool Crew::run(const std::function<void()>& prepare, const Work& work, int squads) {
   squads = std::clamp(squads, 1, max_squads);
   recruit(squads);
   if (threads_.empty()) return false;
   prepare_ = &prepare;
   work_ = &work;
   if (!wait_for_leader(squads)) return false;
-  work(Role::caller);
+  help(Role::caller);
   phase_ = Phase::idle;
   for (Backoff backoff; at_work_ != 0;) backoff.wait();
   return true;
@@ -109,10 +108,15 @@ void Crew::help(Role role) {
     return phase == Phase::posted || phase == Phase::preparing;
   };
   for (Backoff backoff; role == Role::helper && being_prepared(phase_);) backoff.wait();
-  // Counting in before looking means the caller either waits for us or has shut us out.
-  ++at_work_;
-  if (phase_ == Phase::working) (*work_)(role);
-  --at_work_;
+  // A thread waits outside the count, so that the call can end while it has no core.
+  for (Backoff backoff;; backoff.wait()) {
+    // Counting in before looking means the caller either waits for us or has shut us out.
+    ++at_work_;
+    const Pause pause = phase_ == Phase::working ? (*work_)(role) : Pause::all_done;
+    --at_work_;
+    if (pause == Pause::all_done) return;
+    if (pause == Pause::ran_out) backoff.reset();
+  }
 }
 
 }  // namespace updraft

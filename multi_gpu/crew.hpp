@@ -15,6 +15,10 @@ namespace updraft {
 class Crew {
  public:
   enum class Role : std::uint8_t { caller, leader, helper };
+  /// Why a thread has come back from its work.
+  enum class Pause : std::uint8_t { found_none, ran_out, all_done };
+  /// Does what can be done without waiting for anything.
+  using Work = std::function<Pause(Role)>;
 
   /// The caller included. This many fill a link in one direction, and most of it in both.
   static constexpr int squad_size = 16;
@@ -29,12 +33,11 @@ class Crew {
   Crew& operator=(const Crew&) = delete;
 
   /// Runs `prepare` on the leader, then `work` on the caller and on every thread of the first
-  /// `squads` that wakes in time. The caller's `work` must not return while any is left. Neither
-  /// may throw.
+  /// `squads` that wakes in time, until all is done. Neither may throw.
   ///
   /// Returns false, having run nothing, if the leader cannot take part. That is so when the caller
   /// is in a constructor under dlopen: it then holds the loader's lock, which CUDA needs.
-  bool run(const std::function<void()>& prepare, const std::function<void(Role)>& work, int squads);
+  bool run(const std::function<void()>& prepare, const Work& work, int squads);
 
   /// The most that have taken part so far, the caller included.
   int size() const { return static_cast<int>(threads_.size()) + 1; }
@@ -53,7 +56,7 @@ class Crew {
   ProcessCores cores_;
   std::vector<std::thread> threads_;
   const std::function<void()>* prepare_ = nullptr;
-  const std::function<void(Role)>* work_ = nullptr;
+  const Work* work_ = nullptr;
   std::atomic<int> leader_wake_ups_ = 0;
   std::array<std::atomic<int>, max_squads> squad_wake_ups_{};
   std::atomic<Phase> phase_ = Phase::idle;

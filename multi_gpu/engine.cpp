@@ -79,7 +79,7 @@ bool Engine::run_on_crew(Prepare prepare, int devices) {
     }
   };
   const auto work = [this](Crew::Role role) {
-    if (flight_) flight_->work(role);
+    return flight_ ? flight_->work(role) : Crew::Pause::all_done;
   };
   return crew_.run(std::ref(prepare_or_stop), work, std::min(devices, fleet_.count_working()));
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "multi_gpu/backoff.hpp"
-
 namespace updraft {
 
 Flight::Flight(Job job, std::span<Gpu* const> gpus, std::span<const Placement> placements,
@@ -23,9 +21,10 @@ Flight::Flight(Job job, std::span<Gpu* const> gpus, std::span<const Placement> p
 
 bool Flight::Stage::finished() const { return std::ranges::all_of(pipelines, &Pipeline::finished); }
 
-void Flight::work(Crew::Role role) {
+Crew::Pause Flight::work(Crew::Role role) {
+  auto pause = Crew::Pause::found_none;
   for (Stage& stage : stages_) {
-    for (Backoff backoff; !stopped_ && !stage.finished();) {
+    while (!stopped_ && !stage.finished()) {
       bool advanced = false;
       for (Pipeline& pipeline : stage.pipelines) {
         // The caller's thread never enters CUDA: it may have a small stack, or its own GPU work.
@@ -36,13 +35,11 @@ void Flight::work(Crew::Role role) {
         // Uploads come first, since everything else waits on them.
         advanced |= pipeline.try_pack() || pipeline.try_unpack();
       }
-      if (advanced) {
-        backoff.reset();
-      } else {
-        backoff.wait();
-      }
+      if (!advanced) return pause;
+      pause = Crew::Pause::ran_out;
     }
   }
+  return Crew::Pause::all_done;
 }
 
 void Flight::stop(Stage& stage, const Status& cause) {

@@ -15,8 +15,9 @@ class Flight {
   Flight(Job job, std::span<Gpu* const> gpus, std::span<const Placement> placements,
          const Residence& residence);
 
-  /// Helps until the job is done or any device has failed. Any number of threads may, at once.
-  void work(Crew::Role role);
+  /// Helps until there is nothing to do but wait. Any number of threads may, at once. All is done
+  /// too if any device has failed.
+  Crew::Pause work(Crew::Role role);
 
   // The rest is for when every thread has left, and allocates nothing.
 

@@ -106,7 +106,8 @@ TEST_CASE("A panel larger than the rings is shared", "[device]") {
     REQUIRE(gpus[device]->place({&program, 1}, placements[device]).ok());
   }
   Flight flight(std::move(job), gpus, placements, {});
-  flight.work(Crew::Role::leader);
+  while (flight.work(Crew::Role::leader) != Crew::Pause::all_done) {
+  }
   REQUIRE(flight.finished());
   Index wrong = 0;
   for (Index j = 0; j < 2 * columns; ++j)
