@@ -52,25 +52,25 @@ target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJE
 target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
 
 add_library(updraft_multi_gpu STATIC
-  multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/crossing.cpp multi_gpu/device_grid.cpp
-  multi_gpu/diagonal_check.cpp multi_gpu/engine.cpp multi_gpu/factor_feed.cpp
-  multi_gpu/fft_task.cpp multi_gpu/fleet.cpp multi_gpu/flight.cpp multi_gpu/gpu.cpp
-  multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp multi_gpu/passes.cpp multi_gpu/peers.cpp
-  multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp multi_gpu/product_writer.cpp
-  multi_gpu/rank.cpp multi_gpu/residence.cpp multi_gpu/schedule.cpp multi_gpu/share_uploads.cpp
-  multi_gpu/split_fft.cpp multi_gpu/split_lapack.cpp multi_gpu/split_product.cpp
-  multi_gpu/split_triangular.cpp multi_gpu/team.cpp multi_gpu/tiling.cpp)
+  multi_gpu/backoff.cpp multi_gpu/chunk_list.cpp multi_gpu/crew.cpp multi_gpu/crossing.cpp
+  multi_gpu/device_grid.cpp multi_gpu/diagonal_check.cpp multi_gpu/engine.cpp
+  multi_gpu/factor_feed.cpp multi_gpu/fft_task.cpp multi_gpu/fleet.cpp multi_gpu/flight.cpp
+  multi_gpu/gpu.cpp multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp multi_gpu/passes.cpp
+  multi_gpu/peers.cpp multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp
+  multi_gpu/product_writer.cpp multi_gpu/rank.cpp multi_gpu/residence.cpp multi_gpu/schedule.cpp
+  multi_gpu/share_uploads.cpp multi_gpu/split_fft.cpp multi_gpu/split_lapack.cpp
+  multi_gpu/split_product.cpp multi_gpu/split_triangular.cpp multi_gpu/team.cpp
+  multi_gpu/tiling.cpp)
 target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
 
 add_library(updraft_dispatch STATIC
   dispatch/backend_loader.cpp dispatch/calibration.cpp dispatch/call_record.cpp
-  dispatch/config_file.cpp dispatch/cost_model.cpp dispatch/cpu_model.cpp
-  dispatch/destination.cpp dispatch/dispatch.cpp
-  dispatch/hardware.cpp dispatch/lapack_effort.cpp dispatch/launcher.cpp dispatch/nvblas_config.cpp
-  dispatch/nvtx.cpp dispatch/observer.cpp dispatch/offloader.cpp dispatch/options.cpp
-  dispatch/plan_table.cpp dispatch/profile.cpp dispatch/report.cpp dispatch/router.cpp
-  dispatch/settings.cpp dispatch/small_file.cpp dispatch/tally.cpp dispatch/thresholds.cpp
-  dispatch/toml_file.cpp dispatch/units.cpp dispatch/words.cpp)
+  dispatch/config_file.cpp dispatch/cost_model.cpp dispatch/cpu_model.cpp dispatch/destination.cpp
+  dispatch/dispatch.cpp dispatch/hardware.cpp dispatch/lapack_effort.cpp dispatch/launcher.cpp
+  dispatch/nvblas_config.cpp dispatch/nvtx.cpp dispatch/observer.cpp dispatch/offloader.cpp
+  dispatch/options.cpp dispatch/plan_table.cpp dispatch/profile.cpp dispatch/report.cpp
+  dispatch/router.cpp dispatch/settings.cpp dispatch/small_file.cpp dispatch/tally.cpp
+  dispatch/thresholds.cpp dispatch/toml_file.cpp dispatch/units.cpp dispatch/words.cpp)
 target_link_libraries(updraft_dispatch
   PUBLIC updraft_multi_gpu fmt::fmt-header-only
   PRIVATE nlohmann_json::nlohmann_json)

@@ -7,6 +7,17 @@
 namespace updraft::bench {
 namespace {
 
+/// A threaded call that is never offloaded, after which the library's threads spin for a while.
+void rouse_cpu_threads() {
+  constexpr int n = 512;
+  constexpr int step = 1;
+  constexpr double one = 1;
+  static const std::vector<double> a = noise<double>(Index{n} * n);
+  std::vector<double> y(n);
+  call<void>(dlsym(RTLD_DEFAULT, "dgemv_"), "N", &n, &n, &one, a.data(), &n, a.data(), &step, &one,
+             y.data(), &step);
+}
+
 template <class T>
 struct Workload {
   // NVBLAS crashes on a complex scalar that has only the alignment of std::complex.
@@ -63,7 +74,11 @@ struct Workload {
     if (routine == nullptr) fail("finding the routine");
     // A heavy diagonal keeps the solution as small as its inputs.
     for (Index i = 0; solves && i < m; ++i) a[i + i * m] = narrow<T>(m);
-    const double seconds = median_seconds([&] { c = old; }, [&] { run(routine); });
+    const auto reset = [&] {
+      c = old;
+      if (std::getenv("CROWDED") != nullptr) rouse_cpu_threads();
+    };
+    const double seconds = median_seconds(reset, [&] { run(routine); });
     const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
     std::minstd_rand sample;
     double largest = 0;

@@ -1,6 +1,7 @@
 // Usage: workload CASE...   Times each case through BLAS, LAPACK and FFTW on ordinary memory,
 // spot-checks the answer, and prints a line of seconds. FFTW_THREADS and FFTW_MEASURE set up FFTW.
 // With ACCEPT_ANY_ERROR, the error of a level-3 case, which follows its seconds, is not judged.
+// With CROWDED, each level-3 call comes straight after a threaded one on the CPU.
 
 #include <fftw3.h>
 

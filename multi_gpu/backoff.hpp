@@ -1,28 +1,24 @@
 #pragma once
 
+// How the crew waits. After a threaded call, OpenBLAS and OpenMP leave threads spinning on every
+// core. Whoever yields to one of those is gone for milliseconds, while a thread that sleeps gets
+// its core back as it wakes.
+
 #include <chrono>
-#include <thread>
 
 namespace updraft {
 
-/// Waits inside a call, where most waits are far shorter than a sleeping thread takes to wake.
+/// Waits inside a call: by spinning at first, since most waits are shorter than a nap.
 class Backoff {
  public:
-  void wait() {
-    if (rounds_ < eager_rounds) {
-      ++rounds_;
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(20));
-    }
-  }
-
-  void reset() { rounds_ = 0; }
+  void wait();
+  void reset() { since_ = {}; }
 
  private:
-  static constexpr int eager_rounds = 2000;
-
-  int rounds_ = 0;
+  std::chrono::steady_clock::time_point since_;
 };
+
+/// Makes this thread's naps end on time, also on a busy core. Its share of the core stays the same.
+void nap_promptly();
 
 }  // namespace updraft

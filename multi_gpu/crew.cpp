@@ -84,6 +84,7 @@ void Crew::wake(int squads) {
 
 void Crew::serve(Role role, const std::atomic<int>& wake_ups) {
   pthread_setname_np(pthread_self(), "updraft");
+  nap_promptly();
   for (int seen = 0;;) {
     wake_ups.wait(seen);
     seen = wake_ups;

@@ -29,7 +29,7 @@ endfunction()
 
 # The splitter, the executor and the devices: all that runs under the sanitizers.
 updraft_add_tests(engine_tests
-  core/view_test.cpp gpu_backend/contract_test.cpp multi_gpu/engine_test.cpp
+  core/view_test.cpp gpu_backend/contract_test.cpp multi_gpu/crew_test.cpp multi_gpu/engine_test.cpp
   multi_gpu/fleet_test.cpp multi_gpu/host_copy_test.cpp multi_gpu/host_memory_test.cpp
   multi_gpu/lapack_test.cpp multi_gpu/passes_test.cpp multi_gpu/recovery_test.cpp
   multi_gpu/residence_test.cpp multi_gpu/split_test.cpp multi_gpu/team_test.cpp
