@@ -12,20 +12,30 @@ namespace {
 /// No call is shorter, however the noise fell.
 constexpr double least_call_seconds = 50e-6;
 
+/// Each fitted figure depends a little on the others, so it takes a few rounds to settle them.
+constexpr int rounds = 8;
+
 template <class Predict>
-Speed fit(const Profile& profile, double Profile::CpuTimes::*time, Predict predict) {
-  if (profile.one_thread.*time <= 0 || profile.all_threads.*time <= 0) return {};
-  return {predict(1) / profile.one_thread.*time,
-          predict(profile.threads) / profile.all_threads.*time, profile.threads};
+void refine(Speed& speed, const Profile& profile, double Profile::CpuTimes::*time,
+            Predict predict) {
+  if (profile.one_thread.*time <= 0 || profile.all_threads.*time <= 0) return;
+  speed = {speed.alone * predict(1) / profile.one_thread.*time,
+           speed.together * predict(profile.threads) / profile.all_threads.*time, profile.threads};
 }
 
 BlasSpeeds fit_blas(const Profile& profile) {
-  const auto of = [](const Product& product) {
-    return [=](int threads) { return cpu_seconds(product, threads); };
+  BlasSpeeds speeds;
+  const auto of = [&](const Product& product) {
+    return [&speeds, product](int threads) { return cpu_seconds(product, threads, speeds); };
   };
-  return {fit(profile, &Profile::CpuTimes::square_product, of(probe::square_product())),
-          fit(profile, &Profile::CpuTimes::large_product, of(probe::large_product())),
-          fit(profile, &Profile::CpuTimes::thin_product, of(probe::thin_product()))};
+  for (int round = 0; round < rounds; ++round) {
+    refine(speeds.arithmetic, profile, &Profile::CpuTimes::square_product,
+           of(probe::square_product()));
+    refine(speeds.large_arithmetic, profile, &Profile::CpuTimes::large_product,
+           of(probe::large_product()));
+    refine(speeds.streaming, profile, &Profile::CpuTimes::thin_product, of(probe::thin_product()));
+  }
+  return speeds;
 }
 
 FftSpeeds fit_fft(const Profile& profile) {
@@ -35,13 +45,13 @@ FftSpeeds fit_fft(const Profile& profile) {
           [=](const Fft& fft) { return cpu_seconds(fft, threads, measured); });
     };
   };
-  return {fit(profile, &Profile::CpuTimes::guessed_transforms, planned(false)),
-          fit(profile, &Profile::CpuTimes::measured_transforms, planned(true))};
+  FftSpeeds speeds;
+  refine(speeds.guessed, profile, &Profile::CpuTimes::guessed_transforms, planned(false));
+  refine(speeds.measured, profile, &Profile::CpuTimes::measured_transforms, planned(true));
+  return speeds;
 }
 
-// The rates depend on the latency and it on them, so a few rounds settle both.
 OffloadCosts fit_costs(const Profile::Gpu& gpu) {
-  constexpr int rounds = 8;
   Machine machine{gpu.copy_threads, Machine::alike(gpu.rates)};
   OffloadCosts& costs = machine.costs;
   costs = {.call_seconds = least_call_seconds,

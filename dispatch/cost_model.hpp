@@ -13,7 +13,7 @@ namespace updraft {
 struct OffloadCosts {
   static constexpr int most_copying_cores = 14;
 
-  double link_byte_rate = 48e9;
+  double link_byte_rate = updraft::link_byte_rate;
   double copy_byte_rate = 5e9;   ///< Of staging, by one core.
   double call_seconds = 220e-6;  ///< Of one that moves next to nothing.
   double start_seconds = 0.6;

@@ -27,8 +27,10 @@ double gpu_microseconds_a_column(const Lapack& call) {
       return 4.5;
     case gesdd:
     case gesvd:
-      // In single precision, most large matrices are too ill-conditioned for the polar method.
-      return 24 + (is_double(call.a.precision) ? 0 : call.finds_vectors() ? 200 : 90);
+      // QR iteration follows the polar method for most large matrices in single precision, and for
+      // those that lack rank in double. Allowing for that keeps them from losing near the
+      // crossover.
+      return 24 + (call.finds_vectors() ? 200 : 90) * (is_double(call.a.precision) ? 0.25 : 1);
     default:
       return call.is_eigenproblem() ? 10 : 1;
   }
@@ -59,13 +61,19 @@ double openblas_nanoseconds_an_element(const Lapack& call) {
 }
 
 double gpu_flops(const Lapack& call) {
-  // An inverse is solved for as any right-hand side is, and the polar decomposition iterates.
+  // An inverse is solved for as any right-hand side is.
   if (call.operation() == getri) return 1.5 * flops_of(call);
   if (call.operation() == potri) return 4.5 * flops_of(call);
   Lapack whole = call;
-  if (call.finds_vectors())
-    whole.left = call.is_svd() && call.left.elements() > call.a.elements() ? call.left : call.a;
-  return flops_of(whole) * (call.is_svd() && call.finds_vectors() ? 4 : 1);
+  if (!call.is_svd()) {
+    if (call.finds_vectors()) whole.left = call.a;
+    return flops_of(whole);
+  }
+  // The polar decomposition iterates, and finds vectors whether or not they are wanted.
+  for (View* vectors : {&whole.left, &whole.right}) {
+    if (vectors->elements() == 0) *vectors = call.a;
+  }
+  return 4 * flops_of(whole);
 }
 
 /// In multiples of the order cubed. The reductions multiply what is left of the matrix by a vector

@@ -9,7 +9,7 @@
 namespace updraft {
 
 /// What a link is taken to move each way, with staging, in bytes a second.
-constexpr double link_byte_rate = 40e9;
+constexpr double link_byte_rate = 48e9;
 
 /// All that a splitter knows of a device.
 struct Member {

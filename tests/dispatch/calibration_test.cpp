@@ -85,11 +85,11 @@ TEST_CASE("The fitted model gives back the times that were measured") {
   const Calibration calibration(profile);
   const Profile::CpuTimes& times = profile.one_thread;
   CHECK(is_near(calibration.blas_seconds(probe::square_product(), 1, {true}), times.square_product,
-                0.1));
+                0.01));
   CHECK(is_near(calibration.blas_seconds(probe::large_product(), 1, {true}), times.large_product,
-                0.1));
+                0.01));
   CHECK(is_near(calibration.blas_seconds(probe::thin_product(), 1, {true}), times.thin_product,
-                0.15));
+                0.01));
   for (const bool measured : {false, true}) {
     const auto predict = [&](const Fft& fft) { return calibration.fft_seconds(fft, 1, measured); };
     CHECK(is_near(probe::mean_over_transforms(predict),

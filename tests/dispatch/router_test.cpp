@@ -227,6 +227,9 @@ TEST_CASE("A card with slow double precision gets only single") {
   router.learn(1, {cores, Machine::alike({30e12, 30e12 / 64})});
   CHECK_FALSE(offer(router, 4096, 4096, 4096));
   CHECK(offer(router, 4096, 4096, 4096, Precision::s));
+  Lapack values_alone = imagined_lapack({Operation::gesdd}, 4000, 4000, 0);
+  values_alone.left = values_alone.right = no_array;
+  CHECK(router.decide(values_alone, cpu_seconds(values_alone, cores, {}, true)).kept);
 }
 
 TEST_CASE("Further devices go only to calls that gain from them") {
