@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <ctime>
+#include <thread>
+
 #include "core/foreign_call.hpp"
 
 namespace updraft::bench {
@@ -9,13 +12,23 @@ namespace {
 
 /// A threaded call that is never offloaded, after which the library's threads spin for a while.
 void rouse_cpu_threads() {
-  constexpr int n = 512;
+  constexpr int n = 1024;
   constexpr int step = 1;
   constexpr double one = 1;
   static const std::vector<double> a = noise<double>(Index{n} * n);
   std::vector<double> y(n);
   call<void>(dlsym(RTLD_DEFAULT, "dgemv_"), "N", &n, &n, &one, a.data(), &n, a.data(), &step, &one,
              y.data(), &step);
+}
+
+/// Libraries differ in the size from which they use threads, and in whether those then spin.
+bool rousing_leaves_threads_spinning() {
+  using namespace std::chrono_literals;
+  std::this_thread::sleep_for(500ms);  // Earlier spinning ends.
+  rouse_cpu_threads();
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(20ms);
+  return std::clock() - before > CLOCKS_PER_SEC / 500;
 }
 
 template <class T>
@@ -74,9 +87,11 @@ struct Workload {
     if (routine == nullptr) fail("finding the routine");
     // A heavy diagonal keeps the solution as small as its inputs.
     for (Index i = 0; solves && i < m; ++i) a[i + i * m] = narrow<T>(m);
+    const bool is_crowded = std::getenv("CROWDED") != nullptr;
+    require(!is_crowded || rousing_leaves_threads_spinning(), "making the CPU's threads spin");
     const auto reset = [&] {
       c = old;
-      if (std::getenv("CROWDED") != nullptr) rouse_cpu_threads();
+      if (is_crowded) rouse_cpu_threads();
     };
     const double seconds = median_seconds(reset, [&] { run(routine); });
     const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
