@@ -9,6 +9,10 @@ namespace {
 /// A smaller gain from further devices is within the model's error.
 constexpr double least_speed_up_of_spreading = 1.2;
 
+/// A program seldom makes a large call just once, and the first is the cheapest place for the
+/// start.
+constexpr int repeats_expected = 2;
+
 constexpr int longest_rest = 63;
 constexpr int most_attempts_remembered = 4;
 
@@ -38,7 +42,7 @@ Route Router::decide(const Call& call, double cpu_seconds, std::thread::id calle
 
   const double saving = cpu_seconds - predicted;
   const double plan_debt = repay_first_use(call, devices, saving);
-  if (repay(start_debt_, saving) > 0) return kept(Reason::start_up);
+  if (repay(start_debt_, saving) > repeats_expected * saving) return kept(Reason::start_up);
   if (plan_debt > saved_) return kept(Reason::planning);
   saved_ += saving - plan_debt;
   return {{}, allowance_for(devices, cpu_seconds), predicted, set_up(call, devices)};

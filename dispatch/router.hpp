@@ -22,7 +22,7 @@ struct Route {
 ///
 /// A call must be predicted to gain. Set-up (starting a GPU, planning a transform, loading the
 /// solver) happens only once the time it would have saved, or the time that offloading has saved,
-/// repays it.
+/// repays it. The first GPU's start also counts on the present call being repeated.
 class Router {
  public:
   explicit Router(const Machine& machine, int devices = 1)

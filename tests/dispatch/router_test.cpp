@@ -31,14 +31,24 @@ Router started() {
 
 }  // namespace
 
-TEST_CASE("The GPU starts once the calls so far would have repaid it") {
+TEST_CASE("The GPU starts once the calls so far, and two more like the last, would repay it") {
   Router router({cores});
   const Product gemm = imagined_gemm(Precision::d, 2048, 2048, 2048);
   const double saving = cpu_seconds(gemm, cores) - gpu_seconds(gemm, {cores}, 1);
   int declined = 0;
   while (!offer(router, 2048, 2048, 2048)) ++declined;
-  CHECK(declined == static_cast<int>(OffloadCosts().start_seconds / saving));
+  CHECK(declined == static_cast<int>(OffloadCosts().start_seconds / saving) - 2);
   CHECK(offer(router, 1024, 1024, 1024));
+}
+
+TEST_CASE("A first call starts the GPU only if it saves a third of what that takes") {
+  const Product gemm = imagined_gemm(Precision::d, 2048, 2048, 2048);
+  const auto first_saving = [&](double share) {
+    const double seconds = gpu_seconds(gemm, {cores}, 1) + share * OffloadCosts().start_seconds;
+    return Router({cores}).decide(gemm, seconds).kept;
+  };
+  CHECK(first_saving(0.33) == Reason::start_up);
+  CHECK_FALSE(first_saving(0.34));
 }
 
 TEST_CASE("LAPACK moves over once it gains and has repaid the solver, and takes one GPU") {
