@@ -58,7 +58,7 @@ add_library(updraft_multi_gpu STATIC
   multi_gpu/gpu.cpp multi_gpu/host_copy.cpp multi_gpu/host_memory.cpp multi_gpu/passes.cpp
   multi_gpu/peers.cpp multi_gpu/pinned_buffer.cpp multi_gpu/pipeline.cpp
   multi_gpu/product_writer.cpp multi_gpu/rank.cpp multi_gpu/residence.cpp multi_gpu/schedule.cpp
-  multi_gpu/share_uploads.cpp multi_gpu/split_fft.cpp multi_gpu/split_lapack.cpp
+  multi_gpu/seats.cpp multi_gpu/share_uploads.cpp multi_gpu/split_fft.cpp multi_gpu/split_lapack.cpp
   multi_gpu/split_product.cpp multi_gpu/split_triangular.cpp multi_gpu/team.cpp
   multi_gpu/tiling.cpp)
 target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)

@@ -97,10 +97,6 @@ int ProcessCores::share_among(int ranks) const {
   return std::clamp(CPU_COUNT(&job) / ranks, 1, count());
 }
 
-void ProcessCores::give_to(pthread_t thread) const {
-  pthread_setaffinity_np(thread, sizeof cores_, &cores_);
-}
-
 ThreadStateGuard::ThreadStateGuard() : errno_(errno) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
   std::fegetenv(&floating_point_);

@@ -38,8 +38,7 @@ class ProcessCores {
   /// How many of them one of `ranks` processes that a launcher started on this machine may keep
   /// busy.
   int share_among(int ranks) const;
-  /// Lets a thread of ours run on all of them.
-  void give_to(pthread_t thread) const;
+  const cpu_set_t& all() const { return cores_; }
 
  private:
   cpu_set_t cores_{};

@@ -14,7 +14,6 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::nanoseconds;
 
-constexpr microseconds longest_spin(30);
 constexpr microseconds short_nap(20);
 constexpr microseconds long_wait(2000);
 constexpr microseconds long_nap(100);
@@ -47,7 +46,7 @@ void spare_sibling_thread() {
 void Backoff::wait() {
   const auto now = std::chrono::steady_clock::now();
   if (since_ == decltype(since_){}) since_ = now;
-  if (now - since_ < longest_spin) return spare_sibling_thread();
+  if (now - since_ < longest_spin_) return spare_sibling_thread();
   std::this_thread::sleep_for(now - since_ < long_wait ? short_nap : long_nap);
 }
 

@@ -11,10 +11,16 @@ namespace updraft {
 /// Waits inside a call: by spinning at first, since most waits are shorter than a nap.
 class Backoff {
  public:
+  static constexpr std::chrono::microseconds brief_spin{30};
+
+  explicit Backoff(std::chrono::microseconds longest_spin = brief_spin)
+      : longest_spin_(longest_spin) {}
+
   void wait();
   void reset() { since_ = {}; }
 
  private:
+  std::chrono::microseconds longest_spin_;
   std::chrono::steady_clock::time_point since_;
 };
 

@@ -5,20 +5,31 @@
 
 #include <algorithm>
 #include <exception>
-
-#include "multi_gpu/backoff.hpp"
+#include <utility>
 
 namespace updraft {
 namespace {
 
 constexpr auto patience_with_loader = std::chrono::milliseconds(500);
 
+/// If the caller napped, the kernel would move a spinning thread of the CPU library to its core,
+/// and that library's next call would stall. This outlasts a tick of the scheduler.
+constexpr std::chrono::microseconds spin_on_own_core(5000);
+
 void pass_through_loader_lock() { static_cast<void>(dlsym(RTLD_DEFAULT, "malloc")); }
+
+void confine(std::thread& thread, const cpu_set_t& cores) {
+  pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
+}
 
 }  // namespace
 
 Crew::Crew(int threads, const ProcessCores& cores)
-    : most_threads_(std::max(threads, 2)), cores_(cores) {}
+    : most_threads_(std::max(threads, 2)),
+      cores_(cores),
+      seats_(cores.all(), std::min(most_threads_, squad_size)),
+      callers_spin_(most_threads_ <= std::min(threads, cores.count()) ? spin_on_own_core
+                                                                      : Backoff::brief_spin) {}
 
 Crew::~Crew() {
   dismissed_ = true;
@@ -36,7 +47,8 @@ void Crew::recruit(int squads) {
       threads_.emplace_back(
           &Crew::serve, this, leads ? Role::leader : Role::helper,
           std::cref(leads ? leader_wake_ups_ : squad_wake_ups_[size() / squad_size]));
-      cores_.give_to(threads_.back().native_handle());
+      confine(threads_.back(), cores_.all());
+      callers_seat_.reset();
     }
   } catch (const std::exception&) {
     // At the limit on threads, fewer only copy more slowly.
@@ -44,8 +56,16 @@ void Crew::recruit(int squads) {
   }
 }
 
+void Crew::sit_around_caller() {
+  int seat = seats_.seat_of(sched_getcpu());
+  if (std::exchange(callers_seat_, seat) == seat) return;
+  for (std::thread& thread : threads_) confine(thread, seats_.cores_of(++seat));
+}
+
 bool Crew::run(const std::function<void()>& prepare, const Work& work, int squads) {
   squads = std::clamp(squads, 1, max_squads);
+  // Recruits keep all the cores for one call, since the threads that CUDA starts inherit theirs.
+  sit_around_caller();
   recruit(squads);
   if (threads_.empty()) return false;
   prepare_ = &prepare;
@@ -53,7 +73,7 @@ bool Crew::run(const std::function<void()>& prepare, const Work& work, int squad
   if (!wait_for_leader(squads)) return false;
   help(Role::caller);
   phase_ = Phase::idle;
-  for (Backoff backoff; at_work_ != 0;) backoff.wait();
+  for (Backoff backoff(callers_spin_); at_work_ != 0;) backoff.wait();
   return true;
 }
 
@@ -63,7 +83,7 @@ bool Crew::wait_for_leader(int squads) {
   phase_ = Phase::posted;
   wake(squads);
   const auto deadline = std::chrono::steady_clock::now() + patience_with_loader;
-  for (Backoff backoff; phase_ != Phase::working; backoff.wait()) {
+  for (Backoff backoff(callers_spin_); phase_ != Phase::working; backoff.wait()) {
     if (!leader_at_loader_ || std::chrono::steady_clock::now() < deadline) continue;
     Phase unclaimed = Phase::posted;
     gave_up_on_leader_ = phase_.compare_exchange_strong(unclaimed, Phase::idle);
@@ -110,7 +130,8 @@ void Crew::help(Role role) {
   };
   for (Backoff backoff; role == Role::helper && being_prepared(phase_);) backoff.wait();
   // A thread waits outside the count, so that the call can end while it has no core.
-  for (Backoff backoff;; backoff.wait()) {
+  for (Backoff backoff(role == Role::caller ? callers_spin_ : Backoff::brief_spin);;
+       backoff.wait()) {
     // Counting in before looking means the caller either waits for us or has shut us out.
     ++at_work_;
     const Pause pause = phase_ == Phase::working ? (*work_)(role) : Pause::all_done;

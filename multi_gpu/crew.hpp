@@ -4,10 +4,13 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "core/host_program.hpp"
+#include "multi_gpu/backoff.hpp"
+#include "multi_gpu/seats.hpp"
 
 namespace updraft {
 
@@ -46,6 +49,7 @@ class Crew {
   enum class Phase : std::uint8_t { idle, posted, preparing, working };
 
   void recruit(int squads);
+  void sit_around_caller();
   void wake(int squads);
   void serve(Role role, const std::atomic<int>& wake_ups);
   void lead();
@@ -54,6 +58,9 @@ class Crew {
 
   int most_threads_;
   ProcessCores cores_;
+  Seats seats_;
+  std::optional<int> callers_seat_;  // When the threads were last seated.
+  std::chrono::microseconds callers_spin_;
   std::vector<std::thread> threads_;
   const std::function<void()>* prepare_ = nullptr;
   const Work* work_ = nullptr;

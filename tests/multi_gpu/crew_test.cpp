@@ -23,6 +23,49 @@ TEST_CASE("A crew is called back until all is done, and never after that") {
   }
 }
 
+TEST_CASE("Seats share out the cores in turn, and no two have the same") {
+  const auto set_of = [](std::initializer_list<int> cores) {
+    cpu_set_t set{};
+    for (const int core : cores) CPU_SET(core, &set);
+    return set;
+  };
+  const auto has = [&](const Seats& seats, int seat, std::initializer_list<int> cores) {
+    const cpu_set_t expected = set_of(cores);
+    return CPU_EQUAL(&seats.cores_of(seat), &expected);
+  };
+  const cpu_set_t cores = set_of({2, 3, 8, 9, 700});
+  const Seats few(cores, 2);
+  CHECK((has(few, 0, {2, 8, 700}) && has(few, 1, {3, 9}) && has(few, 3, {3, 9})));
+  const Seats many(cores, 16);
+  CHECK((has(many, 4, {700}) && has(many, 5, {2})));
+  CHECK((few.seat_of(9) == 1 && many.seat_of(9) == 3));
+  CHECK((many.seat_of(4) == 0 && many.seat_of(-1) == 0 && many.seat_of(CPU_SETSIZE) == 0));
+  CHECK(has(Seats(set_of({}), 16), 7, {}));
+}
+
+TEST_CASE("After its first call, a crew keeps off whichever core the caller is on") {
+  const ProcessCores cores;
+  Crew crew(2, cores);
+  const auto leaders_cores_beside = [&](int core) {
+    cpu_set_t leaders{};
+    std::jthread([&] {
+      cpu_set_t one{};
+      CPU_SET(core, &one);
+      sched_setaffinity(0, sizeof one, &one);
+      crew.run([&] { sched_getaffinity(0, sizeof leaders, &leaders); },
+               [](Crew::Role) { return Crew::Pause::all_done; }, 1);
+    }).join();
+    return leaders;
+  };
+  const cpu_set_t at_first = leaders_cores_beside(sched_getcpu());
+  CHECK(CPU_EQUAL(&at_first, &cores.all()));
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (!CPU_ISSET(core, &cores.all())) continue;
+    const cpu_set_t later = leaders_cores_beside(core);
+    CHECK(CPU_ISSET(core, &later) == (cores.count() == 1));
+  }
+}
+
 TEST_CASE("A crew keeps the niceness of the thread that started it") {
   constexpr int nicest = 19;
   int niceness = 0;

@@ -134,8 +134,9 @@ const Scenario first_call_on_least_stack("first_call_on_least_stack", [] {
 const Scenario caller_bound_to_a_core("caller_bound_to_a_core", [] {
   cpu_set_t all;
   sched_getaffinity(0, sizeof all, &all);
-  std::thread([] {
-    cpu_set_t one{};
+  cpu_set_t one{};
+  cpu_set_t added{};
+  std::thread([&] {
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
     multiply_and_transform(1);
@@ -145,8 +146,10 @@ const Scenario caller_bound_to_a_core("caller_bound_to_a_core", [] {
     std::ifstream(thread.path() / "comm") >> name;
     cpu_set_t own;
     sched_getaffinity(std::stoi(thread.path().filename()), sizeof own, &own);
-    expect(name != "updraft" || CPU_EQUAL(&own, &all), "added threads may use every core");
+    if (name == "updraft") CPU_OR(&added, &added, &own);
   }
+  expect(CPU_COUNT(&added) >= std::max(1, CPU_COUNT(&all) / 2), "added threads use other cores");
+  expect(CPU_COUNT(&all) == 1 || !CPU_EQUAL(&added, &one), "added threads leave the caller's core");
 });
 
 // A thread of ours with SIGTERM unblocked would take it, and end the process.
