@@ -9,6 +9,7 @@
 #include <numeric>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/routine.hpp"
@@ -118,6 +119,9 @@ double median_seconds(Reset reset, Call call) {
   }
   return median({seconds.begin() + 1, seconds.end()});
 }
+
+/// Outlasts the spinning of a BLAS's threads.
+inline void await_quiet_cores() { std::this_thread::sleep_for(std::chrono::milliseconds(250)); }
 
 [[noreturn]] inline void fail(const char* what) {
   std::fprintf(stderr, "failed: %s\n", what);

@@ -47,10 +47,9 @@ def large_calls(bench: Harness) -> None:
 
 def run(bench: Harness) -> None:
     large_calls(bench)
-    on_gpu = [float(row[0]) for row in bench.forced(NEAR_CROSSOVER, routing.with_threads(1))[0]]
+    on_gpu = routing.times_on_gpu(bench, NEAR_CROSSOVER)
     for threads in sorted({1, CORES}):
-        settings = routing.with_threads(threads)
-        on_cpu = bench.times(NEAR_CROSSOVER, settings)
-        routes = routing.offloaded(bench, NEAR_CROSSOVER, settings)
+        on_cpu = routing.times_on_cpu(bench, NEAR_CROSSOVER, threads)
+        routes = routing.offloaded(bench, NEAR_CROSSOVER, routing.with_threads(threads))
         rows = list(zip(NEAR_CROSSOVER, on_cpu, on_gpu, routes, strict=True))
         routing.judge(bench, f"LAPACK, threads {threads}", rows)

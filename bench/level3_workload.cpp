@@ -24,7 +24,7 @@ void rouse_cpu_threads() {
 /// Libraries differ in the size from which they use threads, and in whether those then spin.
 bool rousing_leaves_threads_spinning() {
   using namespace std::chrono_literals;
-  std::this_thread::sleep_for(500ms);  // Earlier spinning ends.
+  await_quiet_cores();
   rouse_cpu_threads();
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(20ms);

@@ -4,6 +4,7 @@ import math
 import random
 import re
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import CORES, WARM_UP, Harness, Settings
@@ -12,6 +13,7 @@ SEED = 1
 PRODUCT_COUNT = 160
 TRANSFORM_COUNT = 60
 TOLERANCE = 1.15
+THREADED_PASSES = 3  # One stalled core can slow all the calls of a short case severalfold.
 CALLS_PER_CASE = 6  # as in case.hpp, for calls as short as these
 PLOTTED_SIZES = (64, 96, 128, 192, 256, 384, 512, 640, 768, 1024, 1536, 2048)
 
@@ -60,6 +62,20 @@ def with_threads(count: int) -> Settings:
     return {"OPENBLAS_NUM_THREADS": str(count), "FFTW_THREADS": str(count), "UPDRAFT_GPUS": "0"}
 
 
+def best_of(passes: Iterable[list[float]]) -> list[float]:
+    return [min(times) for times in zip(*passes, strict=True)]
+
+
+def times_on_gpu(bench: Harness, cases: list[str]) -> list[float]:
+    passes = (bench.forced(cases, with_threads(1))[0] for _ in range(THREADED_PASSES))
+    return best_of([float(row[0]) for row in rows] for rows in passes)
+
+
+def times_on_cpu(bench: Harness, cases: list[str], threads: int) -> list[float]:
+    passes = THREADED_PASSES if threads > 1 else 1
+    return best_of(bench.times(cases, with_threads(threads)) for _ in range(passes))
+
+
 def offloaded(bench: Harness, cases: list[str], settings: Settings) -> list[bool]:
     """Whether each case's last call went to the GPU."""
     with tempfile.NamedTemporaryFile("r", dir=bench.scratch) as trace:
@@ -91,9 +107,9 @@ def judge(bench: Harness, name: str, rows: list[tuple[str, float, float, bool]])
 def write_speeds(bench: Harness) -> None:
     """GFLOP/s of square dgemm at the default settings, for bench/plot."""
     cases = [f"dgemm,{n},{n},{n},0" for n in PLOTTED_SIZES]
-    columns = [[float(row[0]) for row in bench.forced(cases, with_threads(1))[0]]]
+    columns = [times_on_gpu(bench, cases)]
     for threads in (1, CORES):
-        columns.append(bench.times(cases, with_threads(threads)))
+        columns.append(times_on_cpu(bench, cases, threads))
         columns.append(bench.times([WARM_UP, *cases], bench.preload | with_threads(threads))[1:])
     lines = ["n gpu cpu_one auto_one cpu_all auto_all"]
     for n, *times in zip(PLOTTED_SIZES, *columns, strict=True):
@@ -107,8 +123,8 @@ def run(bench: Harness) -> None:
     for words in bench.rows([str(bench.build / "updraft"), "calibrate", "--profile", profile], {}):
         print(*words)
     cases = random_cases()
-    on_gpu = [float(row[0]) for row in bench.forced(cases, with_threads(1))[0]]
-    on_cpu = {threads: bench.times(cases, with_threads(threads)) for threads in {1, CORES}}
+    on_gpu = times_on_gpu(bench, cases)
+    on_cpu = {threads: times_on_cpu(bench, cases, threads) for threads in {1, CORES}}
     models = {"defaults": {}, "calibrated": {"UPDRAFT_PROFILE": profile}}
     # Routes do not depend on timing, so these runs may disturb each other.
     with ThreadPoolExecutor() as pool:

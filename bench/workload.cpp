@@ -5,6 +5,8 @@
 
 #include <fftw3.h>
 
+#include <utility>
+
 #include "bench/fft_workload.hpp"
 #include "bench/lapack_workload.hpp"
 #include "bench/level3_workload.hpp"
@@ -17,8 +19,10 @@ int main(int argc, char** argv) {
     fftwf_plan_with_nthreads(std::atoi(threads));
   }
   const bool measure = std::getenv("FFTW_MEASURE") != nullptr;
+  bool blas_may_spin = true;  // As it does when it has just been loaded.
   for (int i = 1; i < argc; ++i) {
     const Case shape(argv[i]);
+    if (std::exchange(blas_may_spin, !shape.is_fft) && shape.is_fft) await_quiet_cores();
     if (shape.is_fft) {
       std::printf("%g\n", time_transform(shape, measure));
     } else {

@@ -24,14 +24,17 @@ constexpr int cpu_steps = 5;
 constexpr double seconds_for_repeats = 0.3;
 constexpr double seconds_for_plan = 3;
 constexpr double seconds_for_square_product = 0.25;  // Past this, the large one is not tried.
-constexpr std::size_t most_repeats = 15;
+constexpr std::size_t most_repeats = 300;
+
+/// A BLAS's threads spin for up to this long after a call, on the cores that FFTW's would need.
+constexpr std::chrono::milliseconds longest_spin_of_blas(250);
 
 constexpr unsigned fftw_measure = 0;
 constexpr unsigned fftw_estimate = 1U << 6;
 
 struct Timing {
   double first = 0;
-  double later = 0;  ///< The median.
+  double later = 0;  ///< The lower quartile, since other work only ever adds time.
 
   double set_up() const { return std::max(0.0, first - later); }
 };
@@ -47,7 +50,7 @@ Timing time_repeats(Action action) {
     if (times.size() > 1) spent += times.back();
   }
   std::sort(times.begin() + 1, times.end());
-  return {times[0], times[(times.size() + 1) / 2]};
+  return {times[0], times[1 + (times.size() - 1) / 4]};
 }
 
 /// Memory for an imagined call. Any two of its floats are an ordinary double too.
@@ -167,6 +170,7 @@ Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int thre
   };
   const auto time_plans = [&](const char* step, unsigned flags) {
     begin(step);
+    std::this_thread::sleep_for(longest_spin_of_blas);
     return time_transforms(fftw, threads, flags);
   };
   blas.set_threads(threads);
