@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -102,12 +103,12 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The median of five calls after the first, or of fewer if they are slow. An untimed `reset`
-/// precedes each.
+/// The median of five calls after the first, or of fewer if they are slow and EVERY_CALL is not
+/// set. An untimed `reset` precedes each.
 template <class Reset, class Call>
 double median_seconds(Reset reset, Call call) {
   constexpr std::size_t timed_calls = 5;
-  constexpr double patience = 1.5;
+  const double patience = std::getenv("EVERY_CALL") != nullptr ? HUGE_VAL : 1.5;
   std::vector<double> seconds;
   for (double spent = 0; seconds.size() <= timed_calls && spent < patience;) {
     reset();

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import CORES, WARM_UP, Harness, Settings
 
-SEED = 1
+SEED = 3  # The model was fitted to the shapes of others.
 PRODUCT_COUNT = 160
 TRANSFORM_COUNT = 60
 TOLERANCE = 1.15
 THREADED_PASSES = 3  # One stalled core can slow all the calls of a short case severalfold.
-CALLS_PER_CASE = 6  # as in case.hpp, for calls as short as these
+CALLS_PER_CASE = 6  # as in case.hpp
 PLOTTED_SIZES = (64, 96, 128, 192, 256, 384, 512, 640, 768, 1024, 1536, 2048)
 
 
@@ -79,7 +79,8 @@ def times_on_cpu(bench: Harness, cases: list[str], threads: int) -> list[float]:
 def offloaded(bench: Harness, cases: list[str], settings: Settings) -> list[bool]:
     """Whether each case's last call went to the GPU."""
     with tempfile.NamedTemporaryFile("r", dir=bench.scratch) as trace:
-        bench.times([WARM_UP, *cases], bench.preload | settings | {"UPDRAFT_TRACE": trace.name})
+        traced = {"UPDRAFT_TRACE": trace.name, "EVERY_CALL": "1"}
+        bench.times([WARM_UP, *cases], bench.preload | settings | traced)
         lines = trace.read()
     routes = []
     began = math.inf
@@ -104,27 +105,35 @@ def judge(bench: Harness, name: str, rows: list[tuple[str, float, float, bool]])
     bench.at_most(f"{name}, shapes over 15% slower than the best", 100 * misses / len(rows), 5, "%")
 
 
+def write_table(bench: Harness, name: str, rows: Iterable[Iterable[object]]) -> str:
+    text = "".join(" ".join(map(str, row)) + "\n" for row in rows)
+    (bench.programs / name).write_text(text)
+    return text
+
+
 def write_speeds(bench: Harness) -> None:
     """GFLOP/s of square dgemm at the default settings, for bench/plot."""
     cases = [f"dgemm,{n},{n},{n},0" for n in PLOTTED_SIZES]
-    columns = [times_on_gpu(bench, cases)]
+    columns = [[float(row[0]) for row in bench.forced(cases, with_threads(1))[0]]]
     for threads in (1, CORES):
-        columns.append(times_on_cpu(bench, cases, threads))
+        columns.append(bench.times(cases, with_threads(threads)))
         columns.append(bench.times([WARM_UP, *cases], bench.preload | with_threads(threads))[1:])
-    lines = ["n gpu cpu_one auto_one cpu_all auto_all"]
+    rows = [["n", "gpu", "cpu_one", "auto_one", "cpu_all", "auto_all"]]
     for n, *times in zip(PLOTTED_SIZES, *columns, strict=True):
-        lines.append(" ".join([str(n), *(f"{2e-9 * n**3 / time:.1f}" for time in times)]))
-    (bench.programs / "speeds.txt").write_text("\n".join(lines) + "\n")
-    print("\nGFLOP/s", *lines, sep="\n")
+        rows.append([str(n), *(f"{2e-9 * n**3 / time:.1f}" for time in times)])
+    print("\nGFLOP/s", write_table(bench, "speeds.txt", rows), sep="\n", end="")
 
 
 def run(bench: Harness) -> None:
-    profile = str(bench.scratch / "profile.toml")
+    """Leaves the profile and each shape's seconds beside the programs, for refitting the model."""
+    profile = str(bench.programs / "profile.toml")
     for words in bench.rows([str(bench.build / "updraft"), "calibrate", "--profile", profile], {}):
         print(*words)
     cases = random_cases()
     on_gpu = times_on_gpu(bench, cases)
     on_cpu = {threads: times_on_cpu(bench, cases, threads) for threads in {1, CORES}}
+    table = zip(cases, on_gpu, on_cpu[1], on_cpu[CORES], strict=True)
+    write_table(bench, "routes.txt", [("case", "gpu", "cpu_one", "cpu_all"), *table])
     models = {"defaults": {}, "calibrated": {"UPDRAFT_PROFILE": profile}}
     # Routes do not depend on timing, so these runs may disturb each other.
     with ThreadPoolExecutor() as pool:

@@ -24,7 +24,10 @@ constexpr int cpu_steps = 5;
 constexpr double seconds_for_repeats = 0.3;
 constexpr double seconds_for_plan = 3;
 constexpr double seconds_for_square_product = 0.25;  // Past this, the large one is not tried.
-constexpr std::size_t most_repeats = 300;
+
+constexpr int most_rounds = 3;
+constexpr std::size_t calls_in_round = 5;
+constexpr std::chrono::milliseconds pause_between_rounds(20);
 
 /// A BLAS's threads spin for up to this long after a call, on the cores that FFTW's would need.
 constexpr std::chrono::milliseconds longest_spin_of_blas(250);
@@ -34,24 +37,10 @@ constexpr unsigned fftw_estimate = 1U << 6;
 
 struct Timing {
   double first = 0;
-  double later = 0;  ///< The lower quartile, since other work only ever adds time.
+  double later = 0;
 
   double set_up() const { return std::max(0.0, first - later); }
 };
-
-template <class Action>
-Timing time_repeats(Action action) {
-  std::vector<double> times;
-  for (double spent = 0; times.size() <= most_repeats && spent < seconds_for_repeats;) {
-    const auto start = std::chrono::steady_clock::now();
-    action();
-    times.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    if (times.size() > 1) spent += times.back();
-  }
-  std::sort(times.begin() + 1, times.end());
-  return {times[0], times[1 + (times.size() - 1) / 4]};
-}
 
 /// Memory for an imagined call. Any two of its floats are an ordinary double too.
 class Arrays {
@@ -62,9 +51,12 @@ class Arrays {
   }
 
   Fft behind(Fft fft) {
-    fill({&fft.in.view, &fft.out.view});
+    fill({&fft.out.view, &fft.in.view});
     return fft;
   }
+
+  /// Writes a product's C, or a transform's input.
+  void rewrite() { std::ranges::reverse(arrays_.back()); }
 
  private:
   static constexpr std::size_t alignment = 64;
@@ -82,6 +74,29 @@ class Arrays {
   std::vector<std::vector<float>> arrays_;
   std::minstd_rand random_;
 };
+
+/// The best of a few rounds' medians. Calls are made as a program makes them, a few at a time and
+/// on data that one thread has just written: a long run on untouched data is up to a third faster.
+template <class Action>
+Timing time_repeats(Arrays& arrays, Action action) {
+  const auto time = [&] {
+    arrays.rewrite();
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  Timing timing{time(), std::numeric_limits<double>::infinity()};
+  double spent = 0;
+  for (int round = 0; round < most_rounds && spent < seconds_for_repeats; ++round) {
+    std::this_thread::sleep_for(pause_between_rounds);
+    std::vector<double> times;
+    while (times.size() < calls_in_round && spent < seconds_for_repeats)
+      spent += times.emplace_back(time());
+    std::ranges::sort(times);
+    timing.later = std::min(timing.later, times[times.size() / 2]);
+  }
+  return timing;
+}
 
 /// The user's back end and first GPU, with nothing else that could change a timing.
 Settings settings_to_time(const Settings& users) {
@@ -111,7 +126,7 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
     progress.begin(step);
     if (!all_offloaded) return Timing{};
     const Call call = arrays.behind(imagined);
-    return time_repeats([&] { all_offloaded &= offloader.offer({}, call, 0, {}).is_done; });
+    return time_repeats(arrays, [&] { all_offloaded &= offloader.offer({}, call, 0, {}).is_done; });
   };
   const Timing short_call = time("GPU: starting, and a short call", probe::short_call());
   const Timing upload = time("GPU: the link, one way", probe::upload());
@@ -131,7 +146,9 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
           both_ways.later};
 }
 
-double time_transform(const CpuFftw& fftw, const Fft& fft, unsigned flags) {
+double time_transform(const CpuFftw& fftw, const Fft& imagined, unsigned flags) {
+  Arrays arrays;
+  const Fft fft = arrays.behind(imagined);
   const Shape shape = shape_of(fft);
   const std::vector<int> extents(shape.sizes.begin(), shape.sizes.end());
   const auto points = static_cast<int>(fft.points());
@@ -140,8 +157,9 @@ double time_transform(const CpuFftw& fftw, const Fft& fft, unsigned flags) {
                            static_cast<int>(shape.batch), fft.in.view.address, nullptr, 1, points,
                            fft.out.view.address, nullptr, 1, points, forward, flags);
   if (plan == nullptr) throw Failure("FFTW made no plan");
-  const double seconds =
-      time_repeats([&, execute = fftw.function("execute")] { call<void>(execute, plan); }).later;
+  const double seconds = time_repeats(arrays, [&, execute = fftw.function("execute")] {
+                           call<void>(execute, plan);
+                         }).later;
   call<void>(fftw.function("destroy_plan"), plan);
   return seconds;
 }
@@ -153,9 +171,8 @@ double time_transforms(const CpuFftw& fftw, int threads, unsigned flags) {
   call<void>(fftw.function("plan_with_nthreads"), threads);
   call<void>(fftw.function("set_timelimit"), seconds_for_plan);
   call<void>(fftw.function("forget_wisdom"));
-  Arrays arrays;
   return probe::mean_over_transforms(
-      [&](const Fft& fft) { return time_transform(fftw, arrays.behind(fft), flags); });
+      [&](const Fft& fft) { return time_transform(fftw, fft, flags); });
 }
 
 Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int threads,
@@ -166,7 +183,8 @@ Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int thre
   const auto time_product = [&](const char* step, const Product& imagined) {
     begin(step);
     Arrays arrays;
-    return time_repeats([&, product = arrays.behind(imagined)] { blas.multiply(product); }).later;
+    const Product product = arrays.behind(imagined);
+    return time_repeats(arrays, [&] { blas.multiply(product); }).later;
   };
   const auto time_plans = [&](const char* step, unsigned flags) {
     begin(step);

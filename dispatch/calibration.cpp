@@ -39,15 +39,17 @@ BlasSpeeds fit_blas(const Profile& profile) {
 }
 
 FftSpeeds fit_fft(const Profile& profile) {
-  const auto planned = [](bool measured) {
-    return [=](int threads) {
+  FftSpeeds speeds;
+  const auto planned = [&](bool measured) {
+    return [&speeds, measured](int threads) {
       return probe::mean_over_transforms(
-          [=](const Fft& fft) { return cpu_seconds(fft, threads, measured); });
+          [&](const Fft& fft) { return cpu_seconds(fft, threads, measured, speeds); });
     };
   };
-  FftSpeeds speeds;
-  refine(speeds.guessed, profile, &Profile::CpuTimes::guessed_transforms, planned(false));
-  refine(speeds.measured, profile, &Profile::CpuTimes::measured_transforms, planned(true));
+  for (int round = 0; round < rounds; ++round) {
+    refine(speeds.guessed, profile, &Profile::CpuTimes::guessed_transforms, planned(false));
+    refine(speeds.measured, profile, &Profile::CpuTimes::measured_transforms, planned(true));
+  }
   return speeds;
 }
 

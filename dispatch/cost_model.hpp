@@ -25,7 +25,7 @@ struct OffloadCosts {
   }
 
   /// What a call takes beyond its bytes at the full rates, which a short one never reaches.
-  double latency(double bytes) const { return call_seconds * (1 + 4.5 * bytes / (bytes + 12e6)); }
+  double latency(double bytes) const { return call_seconds * (1 + 7 * bytes / (bytes + 30e6)); }
 
   /// The libraries are loaded by then.
   double further_start_seconds() const { return start_seconds * 2 / 3; }

@@ -8,7 +8,7 @@
 namespace updraft {
 namespace {
 
-// One core, in double precision. Single precision is twice as fast.
+// One core, in double precision.
 constexpr double gemm_flop_rate = 50e9;
 constexpr double fft_flop_rate = 9e9;
 constexpr double byte_rate = 10e9;
@@ -18,21 +18,27 @@ constexpr double scaling_of_arithmetic = 0.9;
 constexpr double scaling_of_memory = 0.75;
 constexpr double scaling_of_transforms = 0.87;
 
+/// A transform this small runs about as if it were all in a core's own cache.
+constexpr Index near_cache_bytes = 4 * mebibyte;
+
 constexpr double flops_of_large_product = 8e9;
 
 // To wake a library's threads, and wait for the last.
 constexpr double blas_thread_latency = 40e-6;
-constexpr double fft_thread_latency = 200e-6;
+constexpr double fft_thread_latency = 120e-6;
 
 /// A real transform takes this many times half of a complex one.
-constexpr double real_transform_factor = 1.4;
+constexpr double real_transform_factor = 1.2;
+constexpr double speed_up_of_single_transform = 1.5;
 
 // What OpenBLAS takes for an element of B in trsm and in a complex trmm, and of A in symm.
 constexpr double solving_seconds = 10e-9;
 constexpr double complex_trmm_seconds = 6e-9;
 constexpr double mirroring_seconds = 1.5e-9;
-/// It splits a rank update by the columns of C alone.
-constexpr double least_columns_of_thread = 32;
+/// It splits a rank update by C's columns alone. Each further thread wastes the time of this many.
+constexpr double columns_lost_by_thread = 40;
+/// With fewer than this for each, syrk and herk use one thread.
+constexpr Index least_columns_of_thread = 16;
 
 /// What a call asks of the CPU beside its arithmetic.
 struct Chores {
@@ -40,7 +46,6 @@ struct Chores {
   // The rest is OpenBLAS's alone.
   double shared_seconds = 0;  ///< On one core.
   double serial_seconds = 0;
-  double most_threads = std::numeric_limits<int>::max();
 };
 
 double bytes_of(const View& view) { return static_cast<double>(view.bytes()); }
@@ -58,8 +63,6 @@ Chores chores_of(const Product& product) {
   add(product.a);
   if (!is_triangle || product.a.stored != product.b.stored) add(product.b);
   chores.bytes += bytes_of(product.c) / (is_triangle && !product.adds_transpose ? 2 : 1);
-  if (is_triangle)
-    chores.most_threads = std::max(1.0, static_cast<double>(product.n()) / least_columns_of_thread);
   return chores;
 }
 
@@ -84,6 +87,15 @@ Chores chores_of(const Lapack& call) {
 }
 
 Chores chores_of(const Fft& /*fft*/) { return {}; }
+
+/// How many threads' worth of work OpenBLAS gets out of `threads`.
+double useful_threads(const Call& call, int threads) {
+  const auto* update = std::get_if<Product>(&call);
+  if (update == nullptr || update->written.half == Half::both) return threads;
+  if (!update->adds_transpose && update->n() < least_columns_of_thread * threads) return 1;
+  const double lost = (threads - 1) * columns_lost_by_thread / static_cast<double>(update->n());
+  return std::max(1.0, threads / (1 + lost));
+}
 
 /// FFTW takes several times as long over a length with a large prime factor.
 bool has_large_prime_factor(const Fft& fft) {
@@ -111,7 +123,7 @@ double Speed::with(int threads) const {
 double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool is_openblas) {
   Chores chores = std::visit([](const auto& any) { return chores_of(any); }, call);
   if (!is_openblas) chores = {chores.bytes};
-  const double at_work = std::min<double>(threads, chores.most_threads);
+  const double at_work = is_openblas ? useful_threads(call, threads) : threads;
   const Speed& speed =
       flops(call) < flops_of_large_product ? speeds.arithmetic : speeds.large_arithmetic;
   const double shared =
@@ -127,22 +139,24 @@ double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& 
   const double in = bytes_of(fft.in.whole());
   const double out = bytes_of(fft.out.whole());
   const Index transform_bytes = fft.out.whole().bytes() / fft.batch();
-  const bool fits_core_cache = transform_bytes <= mebibyte && !spans_many_pages(fft);
+  const bool fits_core_cache = transform_bytes <= near_cache_bytes && !spans_many_pages(fft);
   const bool fits_shared_cache = transform_bytes <= 64 * mebibyte;
-  const int passes = 1 + (fits_core_cache ? 0 : 1) + (fits_shared_cache ? 0 : 1);
+  const double first_pass = fft.out.whole().bytes() <= near_cache_bytes ? 0.5 : 1;
+  const double passes = first_pass + (fits_core_cache ? 0 : 1) + (fits_shared_cache ? 0 : 1);
   const bool fits_first_cache = fits_core_cache && transform_bytes <= 32 * kibibyte;
-  const double arithmetic = flops(fft) / (fft_flop_rate * width_factor(fft.in.view.precision) *
-                                          (fits_first_cache ? 2 : 1));
+  const double width = is_double(fft.in.view.precision) ? 1 : speed_up_of_single_transform;
+  const double arithmetic = flops(fft) / (fft_flop_rate * width * (fits_first_cache ? 2 : 1));
   const double memory = passes * (in + out) / byte_rate;
   // A guessed plan strides through memory badly once the transform has left the caches.
   const double guessing = !fits_shared_cache || (!fits_core_cache && fft.rank == 1) ? 2 : 1;
   const double penalty = has_large_prime_factor(fft) ? 3 : measured ? 1 : guessing;
-  const bool is_real = !fft.in.is_complex() || !fft.out.is_complex();
-  const double alone = penalty * (is_real ? real_transform_factor : 1) * (arithmetic + memory);
+  const double alone =
+      penalty * (fft.is_real() ? real_transform_factor : 1) * (arithmetic + memory);
   const double speed = (measured ? speeds.measured : speeds.guessed).with(threads);
-  return (alone / std::pow(threads, scaling_of_transforms) +
-          (threads > 1 ? fft_thread_latency : 0)) /
-         speed;
+  // Threads meet more often within one line than between many.
+  const bool is_one_line = fft.rank == 1 && fft.batch() == 1;
+  const double meetings = threads == 1 ? 0 : !is_one_line ? 1 : fft.is_real() ? 2.5 : 1.5;
+  return alone / (std::pow(threads, scaling_of_transforms) * speed) + meetings * fft_thread_latency;
 }
 
 }  // namespace updraft
