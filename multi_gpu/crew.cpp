@@ -27,7 +27,7 @@ void confine(std::thread& thread, const cpu_set_t& cores) {
 Crew::Crew(int threads, const ProcessCores& cores)
     : most_threads_(std::max(threads, 2)),
       cores_(cores),
-      seats_(cores.all(), std::min(most_threads_, squad_size)),
+      seats_(cores.all(), 1),
       callers_spin_(most_threads_ <= std::min(threads, cores.count()) ? spin_on_own_core
                                                                       : Backoff::brief_spin) {}
 
@@ -48,6 +48,7 @@ void Crew::recruit(int squads) {
           &Crew::serve, this, leads ? Role::leader : Role::helper,
           std::cref(leads ? leader_wake_ups_ : squad_wake_ups_[size() / squad_size]));
       confine(threads_.back(), cores_.all());
+      seats_ = Seats(cores_.all(), size());
       callers_seat_.reset();
     }
   } catch (const std::exception&) {
