@@ -11,6 +11,8 @@ target_link_libraries(small_calls PRIVATE "${fftw3_LIBRARY}" cpu_headers updraft
 
 add_executable(predict predict.cpp simulation.cpp)
 add_executable(staging staging.cpp)
+add_executable(replay replay.cpp)
+target_link_libraries(replay PRIVATE updraft_arguments updraft_dispatch)
 foreach(program predict staging)
   target_link_libraries(${program} PRIVATE updraft_arguments updraft_multi_gpu)
 endforeach()

@@ -3,33 +3,10 @@
 // simulation.hpp), MEMORY is each GPU's in GiB, and RESIDENT is the case's milliseconds on one GPU
 // that already holds the data.
 
-#include "bench/case.hpp"
+#include "bench/imagined_case.hpp"
 #include "bench/simulation.hpp"
 #include "multi_gpu/share_uploads.hpp"
 #include "multi_gpu/split.hpp"
-#include "shim/imagined.hpp"
-
-namespace updraft::bench {
-namespace {
-
-Fft transform_of(const Case& shape) {
-  const std::vector<int> extents = shape.extents();
-  require(shape.name.size() == 3, "a transform in double precision, dense and out of place");
-  const Operation operation = shape.has_real_input()    ? Operation::dft_r2c
-                              : shape.has_real_output() ? Operation::dft_c2r
-                                                        : Operation::dft;
-  return imagined_fft(operation, {extents.rbegin(), extents.rend()}, shape.batch());
-}
-
-Call call_of(const Case& shape) {
-  if (shape.is_fft) return transform_of(shape);
-  const std::optional<Routine> routine = routine_named(shape.name);
-  if (!routine) fail("finding the routine");
-  return imagined(*routine, shape.m(), shape.n(), shape.k());
-}
-
-}  // namespace
-}  // namespace updraft::bench
 
 int main(int argc, char** argv) {
   using namespace updraft;

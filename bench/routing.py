@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import CORES, WARM_UP, Harness, Settings
 
-SEED = 3  # The model was fitted to the shapes of others.
+SEED = 4  # The model was fitted to the shapes of others.
 PRODUCT_COUNT = 160
 TRANSFORM_COUNT = 60
 TOLERANCE = 1.15
@@ -125,7 +125,7 @@ def write_speeds(bench: Harness) -> None:
 
 
 def run(bench: Harness) -> None:
-    """Leaves the profile and each shape's seconds beside the programs, for refitting the model."""
+    """Leaves the profile and each shape's seconds beside the programs, for replay.cpp."""
     profile = str(bench.programs / "profile.toml")
     for words in bench.rows([str(bench.build / "updraft"), "calibrate", "--profile", profile], {}):
         print(*words)

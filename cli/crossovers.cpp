@@ -21,14 +21,18 @@ struct Model {
     return !is_too_small(routine, call) && !Router::screen(call, cpu_seconds, machine).kept;
   }
 
+  /// It passes over a short run of sizes that move early, as syrk's do while it has one thread.
   std::string least_order(Routine routine) const {
+    constexpr Index convincing_run = 3;
+    Index least = 0;
     for (Index n = 50; n <= largest_order; n += 10) {
       const Call call =
           routine.is_lapack() ? imagined_lapack(routine, n, n, n) : imagined(routine, n, n, n);
-      if (offloads(routine, call, calibration.blas_seconds(call, threads, blas)))
-        return fmt::to_string(n);
+      const bool moves = offloads(routine, call, calibration.blas_seconds(call, threads, blas));
+      least = !moves ? 0 : least > 0 ? least : n;
+      if (moves && n >= convincing_run * least) break;
     }
-    return "never";
+    return least > 0 ? fmt::to_string(least) : "never";
   }
 
   std::string least_points(int rank, bool measured) const {

@@ -95,7 +95,7 @@ int Calibration::count_processors() {
 }
 
 int Calibration::at_work(int threads) const {
-  return threads > 0 ? std::min(threads, processors_) : processors_;
+  return threads > 0 ? std::min(threads, processors) : processors;
 }
 
 double Calibration::blas_seconds(const Call& call, int threads, BlasIdentity library) const {

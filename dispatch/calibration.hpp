@@ -25,11 +25,11 @@ class Calibration {
   int assumed_devices(const Settings& settings) const;
 
   Profile profile;
+  int processors = count_processors();
 
  private:
   static int count_processors();
 
-  int processors_ = count_processors();
   BlasSpeeds blas_;
   BlasSpeeds other_blas_;
   FftSpeeds fft_;

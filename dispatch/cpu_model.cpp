@@ -21,6 +21,9 @@ constexpr double scaling_of_transforms = 0.87;
 /// A transform this small runs about as if it were all in a core's own cache.
 constexpr Index near_cache_bytes = 4 * mebibyte;
 
+/// Against the same bytes of a factor, which are packed as they are read.
+constexpr double pass_over_output = 0.75;
+
 constexpr double flops_of_large_product = 8e9;
 
 // To wake a library's threads, and wait for the last.
@@ -35,10 +38,14 @@ constexpr double speed_up_of_single_transform = 1.5;
 constexpr double solving_seconds = 10e-9;
 constexpr double complex_trmm_seconds = 6e-9;
 constexpr double mirroring_seconds = 1.5e-9;
+
+// How finely it divides C among its threads.
+constexpr double least_columns_of_thread = 16;
+constexpr double least_side_of_thread = 40;
+constexpr double least_side_split_too = 200;
 /// It splits a rank update by C's columns alone. Each further thread wastes the time of this many.
-constexpr double columns_lost_by_thread = 40;
-/// With fewer than this for each, syrk and herk use one thread.
-constexpr Index least_columns_of_thread = 16;
+constexpr double real_columns_lost_by_thread = 44;
+constexpr double complex_columns_lost_by_thread = 16;
 
 /// What a call asks of the CPU beside its arithmetic.
 struct Chores {
@@ -46,6 +53,7 @@ struct Chores {
   // The rest is OpenBLAS's alone.
   double shared_seconds = 0;  ///< On one core.
   double serial_seconds = 0;
+  double scaled_bytes = 0;  ///< It applies beta in a pass of its own.
 };
 
 double bytes_of(const View& view) { return static_cast<double>(view.bytes()); }
@@ -62,7 +70,10 @@ Chores chores_of(const Product& product) {
   const bool is_triangle = product.written.half != Half::both;
   add(product.a);
   if (!is_triangle || product.a.stored != product.b.stored) add(product.b);
-  chores.bytes += bytes_of(product.c) / (is_triangle && !product.adds_transpose ? 2 : 1);
+  const double c = bytes_of(product.c) / (is_triangle && !product.adds_transpose ? 2 : 1);
+  chores.bytes += pass_over_output * c;
+  if (product.beta != 1.0)
+    chores.scaled_bytes = pass_over_output * bytes_of(product.c) / (is_triangle ? 2 : 1);
   return chores;
 }
 
@@ -88,13 +99,27 @@ Chores chores_of(const Lapack& call) {
 
 Chores chores_of(const Fft& /*fft*/) { return {}; }
 
+/// OpenBLAS never splits a product's sums, so a small C has work for few threads. It splits the
+/// rows first, and coarsely.
+double parts_of_output(const Product& product) {
+  const auto m = static_cast<double>(product.m());
+  const auto n = static_cast<double>(product.n());
+  if (m < 2 * least_columns_of_thread) return n / least_columns_of_thread;
+  return std::max(m, n) / least_side_of_thread *
+         std::max(1.0, std::min(m, n) / least_side_split_too);
+}
+
 /// How many threads' worth of work OpenBLAS gets out of `threads`.
 double useful_threads(const Call& call, int threads) {
-  const auto* update = std::get_if<Product>(&call);
-  if (update == nullptr || update->written.half == Half::both) return threads;
-  if (!update->adds_transpose && update->n() < least_columns_of_thread * threads) return 1;
-  const double lost = (threads - 1) * columns_lost_by_thread / static_cast<double>(update->n());
-  return std::max(1.0, threads / (1 + lost));
+  const auto* product = std::get_if<Product>(&call);
+  if (product == nullptr) return threads;
+  if (product->written.half == Half::both)
+    return std::clamp<double>(parts_of_output(*product), 1, threads);
+  const auto n = static_cast<double>(product->n());
+  if (!product->adds_transpose && n < least_columns_of_thread * threads) return 1;
+  const double lost = is_complex(product->c.precision) ? complex_columns_lost_by_thread
+                                                       : real_columns_lost_by_thread;
+  return std::max(1.0, threads / (1 + (threads - 1) * lost / n));
 }
 
 /// FFTW takes several times as long over a length with a large prime factor.
@@ -129,7 +154,7 @@ double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool
   const double shared =
       flops(call) / (gemm_flop_rate * width_factor(precision_of(call))) + chores.shared_seconds;
   return shared / (std::pow(at_work, scaling_of_arithmetic) * speed.with(threads)) +
-         chores.bytes /
+         (chores.bytes + chores.scaled_bytes) /
              (byte_rate * std::pow(at_work, scaling_of_memory) * speeds.streaming.with(threads)) +
          (chores.serial_seconds + (threads > 1 ? blas_thread_latency : 0)) /
              speeds.arithmetic.alone;

@@ -162,6 +162,7 @@ TEST_CASE("What OpenBLAS is slow at moves early, and no other library is charged
                                  {imagined({symm}, 1516, 7, 1516), 1},
                                  {imagined({trmm, Precision::z}, 2309, 28, 2309), cores},
                                  {imagined({syr2k}, 48, 48, 9938), cores},
+                                 {imagined({gemm, Precision::z}, 80, 58, 2505), cores},
                                  {imagined({syrk}, 190, 190, 3398), cores},
                                  {imagined_lapack({geqrf}, 1024, 1024, 0), cores},
                                  {imagined_lapack({syevd}, 512, 512, 0), cores}}));

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "bench/case.hpp"
+#include "shim/imagined.hpp"
+
+namespace updraft::bench {
+
+inline Fft transform_of(const Case& shape) {
+  require(!shape.has("in_place") && !shape.has("columns") && !shape.has("split"),
+          "a transform that is dense and out of place");
+  const std::vector<int> extents = shape.extents();
+  const Operation operation = shape.has_real_input()    ? Operation::dft_r2c
+                              : shape.has_real_output() ? Operation::dft_c2r
+                                                        : Operation::dft;
+  return imagined_fft(operation, {extents.rbegin(), extents.rend()}, shape.batch(),
+                      shape.precision);
+}
+
+/// The call that the workload would make, with no memory behind it.
+inline Call call_of(const Case& shape) {
+  if (shape.is_fft) return transform_of(shape);
+  if (!shape.routine) fail("finding the routine");
+  const Routine routine = *shape.routine;
+  if (routine.is_lapack()) return imagined_lapack(routine, shape.m(), shape.n(), shape.k());
+  Call call = imagined(routine, shape.m(), shape.n(), shape.k());
+  if (auto* product = std::get_if<Product>(&call)) product->beta = shape.beta();
+  return call;
+}
+
+}  // namespace updraft::bench
