@@ -181,7 +181,9 @@ double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& 
   // Threads meet more often within one line than between many.
   const bool is_one_line = fft.rank == 1 && fft.batch() == 1;
   const double meetings = threads == 1 ? 0 : !is_one_line ? 1 : fft.is_real() ? 2.5 : 1.5;
-  return alone / (std::pow(threads, scaling_of_transforms) * speed) + meetings * fft_thread_latency;
+  // A slow machine is slow in its memory, and its threads wake no later.
+  return alone / (std::pow(threads, scaling_of_transforms) * speed) +
+         meetings * fft_thread_latency / std::max(1.0, speed);
 }
 
 }  // namespace updraft

@@ -17,6 +17,8 @@ class Backoff {
       : longest_spin_(longest_spin) {}
 
   void wait();
+  /// Since the first `wait` after a `reset`.
+  std::chrono::nanoseconds waited() const { return std::chrono::steady_clock::now() - since_; }
   void reset() { since_ = {}; }
 
  private:

@@ -11,6 +11,7 @@ namespace updraft {
 namespace {
 
 constexpr auto patience_with_loader = std::chrono::milliseconds(500);
+constexpr auto patience_with_seats = std::chrono::milliseconds(100);
 
 /// If the caller napped, the kernel would move a spinning thread of the CPU library to its core,
 /// and that library's next call would stall. This outlasts a tick of the scheduler.
@@ -58,14 +59,26 @@ void Crew::recruit(int squads) {
 }
 
 void Crew::sit_around_caller() {
+  if (!uses_seats_) return;
   int seat = seats_.seat_of(sched_getcpu());
   if (std::exchange(callers_seat_, seat) == seat) return;
   for (std::thread& thread : threads_) confine(thread, seats_.cores_of(++seat));
 }
 
+// A real-time thread of the program's could keep one of ours from its seat for ever.
+void Crew::wait_as_caller(Backoff& backoff) {
+  backoff.wait();
+  if (!callers_seat_ || backoff.waited() < patience_with_seats) return;
+  callers_seat_.reset();
+  const bool leader_never_woke = phase_ == Phase::posted && !leader_at_loader_;
+  if (leader_never_woke) uses_seats_ = false;
+  for (std::thread& thread : threads_) confine(thread, cores_.all());
+}
+
 bool Crew::run(const std::function<void()>& prepare, const Work& work, int squads) {
   squads = std::clamp(squads, 1, max_squads);
-  // Recruits keep all the cores for one call, since the threads that CUDA starts inherit theirs.
+  // Recruits keep all the cores for one call, since the threads that CUDA makes as it starts
+  // inherit the leader's.
   sit_around_caller();
   recruit(squads);
   if (threads_.empty()) return false;
@@ -74,7 +87,7 @@ bool Crew::run(const std::function<void()>& prepare, const Work& work, int squad
   if (!wait_for_leader(squads)) return false;
   help(Role::caller);
   phase_ = Phase::idle;
-  for (Backoff backoff(callers_spin_); at_work_ != 0;) backoff.wait();
+  for (Backoff backoff(callers_spin_); at_work_ != 0;) wait_as_caller(backoff);
   return true;
 }
 
@@ -84,7 +97,7 @@ bool Crew::wait_for_leader(int squads) {
   phase_ = Phase::posted;
   wake(squads);
   const auto deadline = std::chrono::steady_clock::now() + patience_with_loader;
-  for (Backoff backoff(callers_spin_); phase_ != Phase::working; backoff.wait()) {
+  for (Backoff backoff(callers_spin_); phase_ != Phase::working; wait_as_caller(backoff)) {
     if (!leader_at_loader_ || std::chrono::steady_clock::now() < deadline) continue;
     Phase unclaimed = Phase::posted;
     gave_up_on_leader_ = phase_.compare_exchange_strong(unclaimed, Phase::idle);
@@ -131,8 +144,9 @@ void Crew::help(Role role) {
   };
   for (Backoff backoff; role == Role::helper && being_prepared(phase_);) backoff.wait();
   // A thread waits outside the count, so that the call can end while it has no core.
-  for (Backoff backoff(role == Role::caller ? callers_spin_ : Backoff::brief_spin);;
-       backoff.wait()) {
+  const bool is_caller = role == Role::caller;
+  for (Backoff backoff(is_caller ? callers_spin_ : Backoff::brief_spin);;
+       is_caller ? wait_as_caller(backoff) : backoff.wait()) {
     // Counting in before looking means the caller either waits for us or has shut us out.
     ++at_work_;
     const Pause pause = phase_ == Phase::working ? (*work_)(role) : Pause::all_done;

@@ -50,6 +50,7 @@ class Crew {
 
   void recruit(int squads);
   void sit_around_caller();
+  void wait_as_caller(Backoff& backoff);
   void wake(int squads);
   void serve(Role role, const std::atomic<int>& wake_ups);
   void lead();
@@ -59,7 +60,8 @@ class Crew {
   int most_threads_;
   ProcessCores cores_;
   Seats seats_;
-  std::optional<int> callers_seat_;  // When the threads were last seated.
+  std::optional<int> callers_seat_;  // Empty while the threads have all the cores.
+  bool uses_seats_ = true;
   std::chrono::microseconds callers_spin_;
   std::vector<std::thread> threads_;
   const std::function<void()>* prepare_ = nullptr;

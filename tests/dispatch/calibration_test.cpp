@@ -104,6 +104,18 @@ TEST_CASE("The fitted model gives back the times that were measured") {
   CHECK(calibration.machine(emulating, 16).gpus[0].double_precision == 4e12);
 }
 
+TEST_CASE("The fit gives back threaded transforms' times, however short or long") {
+  Profile profile = stored_profile();
+  profile.all_threads.guessed_transforms = GENERATE(5e-5, 3e-4, 1e-3, 1e-2);
+  Calibration calibration(profile);
+  calibration.processors = profile.threads;
+  const auto predict = [&](const Fft& fft) {
+    return calibration.fft_seconds(fft, profile.threads, false);
+  };
+  CHECK(
+      is_near(probe::mean_over_transforms(predict), profile.all_threads.guessed_transforms, 0.01));
+}
+
 TEST_CASE("Speeds between one thread and all follow a power law") {
   const Speed speed{2, 0.5, 16};
   CHECK((speed.with(1) == 2 && is_near(speed.with(4), 1) && speed.with(16) == 0.5 &&

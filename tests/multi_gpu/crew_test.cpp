@@ -66,6 +66,22 @@ TEST_CASE("After its first call, a crew keeps off whichever core the caller is o
   }
 }
 
+TEST_CASE("A crew that keeps the caller waiting gets all the cores back") {
+  const ProcessCores cores;
+  Crew crew(2, cores);
+  const auto done = [](Crew::Role) { return Crew::Pause::all_done; };
+  crew.run([] {}, done, 1);
+  cpu_set_t leaders{};
+  const auto await_all_cores = [&] {
+    for (int tries = 0; tries < 3000 && !CPU_EQUAL(&leaders, &cores.all()); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      sched_getaffinity(0, sizeof leaders, &leaders);
+    }
+  };
+  crew.run(await_all_cores, done, 1);
+  CHECK(CPU_EQUAL(&leaders, &cores.all()));
+}
+
 TEST_CASE("A crew keeps the niceness of the thread that started it") {
   constexpr int nicest = 19;
   int niceness = 0;
