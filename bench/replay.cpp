@@ -42,8 +42,8 @@ void judge(const char* model, const Calibration& calibration, int threads,
         fft != nullptr
             ? calibration.fft_seconds(*fft, threads, false)
             : calibration.blas_seconds(call, threads, {.is_calibrated = true, .is_openblas = true});
-    const bool stays = is_too_small(shape.routine.value_or(Routine{}), call) ||
-                       Router::screen(call, predicted, machine).kept;
+    const bool stays =
+        !Router::favours_gpu(shape.routine.value_or(Routine{}), call, predicted, machine);
     const double cpu = threads == 1 ? row.one_thread : row.all_threads;
     if ((stays ? cpu : row.gpu) <= tolerance * std::min(cpu, row.gpu)) continue;
     ++misses;

@@ -17,10 +17,6 @@ struct Model {
   BlasIdentity blas;
   int threads;
 
-  bool offloads(Routine routine, const Call& call, double cpu_seconds) const {
-    return !is_too_small(routine, call) && !Router::screen(call, cpu_seconds, machine).kept;
-  }
-
   /// It passes over a short run of sizes that move early, as syrk's do while it has one thread.
   std::string least_order(Routine routine) const {
     constexpr Index convincing_run = 3;
@@ -28,9 +24,13 @@ struct Model {
     for (Index n = 50; n <= largest_order; n += 10) {
       const Call call =
           routine.is_lapack() ? imagined_lapack(routine, n, n, n) : imagined(routine, n, n, n);
-      const bool moves = offloads(routine, call, calibration.blas_seconds(call, threads, blas));
-      least = !moves ? 0 : least > 0 ? least : n;
-      if (moves && n >= convincing_run * least) break;
+      const double on_cpu = calibration.blas_seconds(call, threads, blas);
+      if (!Router::favours_gpu(routine, call, on_cpu, machine)) {
+        least = 0;
+        continue;
+      }
+      if (least == 0) least = n;
+      if (n >= convincing_run * least) break;
     }
     return least > 0 ? fmt::to_string(least) : "never";
   }
@@ -40,7 +40,8 @@ struct Model {
     for (int power = 1; power <= largest_power; ++power) {
       extents[power % rank] *= 2;
       const Fft fft = imagined_fft(Operation::dft, extents);
-      if (offloads(fft.routine(), fft, calibration.fft_seconds(fft, threads, measured)))
+      const double on_cpu = calibration.fft_seconds(fft, threads, measured);
+      if (Router::favours_gpu(fft.routine(), fft, on_cpu, machine))
         return fmt::format("2^{}", power);
     }
     return "never";

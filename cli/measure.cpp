@@ -188,7 +188,6 @@ Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int thre
   };
   const auto time_plans = [&](const char* step, unsigned flags) {
     begin(step);
-    std::this_thread::sleep_for(longest_spin_of_blas);
     return time_transforms(fftw, threads, flags);
   };
   blas.set_threads(threads);
@@ -196,11 +195,12 @@ Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int thre
   const bool tries_large = square < seconds_for_square_product;
   const double large = time_product("a large product",
                                     tries_large ? probe::large_product() : probe::square_product());
+  const double thin = time_product("a thin product", probe::thin_product());
+  std::this_thread::sleep_for(longest_spin_of_blas);
   return {
       square,
       tries_large ? large : large * flops(probe::large_product()) / flops(probe::square_product()),
-      time_product("a thin product", probe::thin_product()),
-      time_plans("FFTW_ESTIMATE", fftw_estimate), time_plans("FFTW_MEASURE", fftw_measure)};
+      thin, time_plans("FFTW_ESTIMATE", fftw_estimate), time_plans("FFTW_MEASURE", fftw_measure)};
 }
 
 }  // namespace

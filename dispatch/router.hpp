@@ -31,6 +31,12 @@ class Router {
   /// Keeps a call that `decide` could never offload on this machine. It needs no router's lock.
   static Route screen(const Call& call, double cpu_seconds, const Machine& machine);
 
+  /// Whether the model offloads the call once all set-up has been repaid.
+  static bool favours_gpu(Routine routine, const Call& call, double cpu_seconds,
+                          const Machine& machine) {
+    return !is_too_small(routine, call) && !screen(call, cpu_seconds, machine).kept;
+  }
+
   Route decide(const Call& call, double cpu_seconds, std::thread::id caller = {});
   /// For a call that the user wants offloaded, whether or not it gains.
   Route force(const Call& call, double cpu_seconds, bool on_all_devices);
