@@ -22,6 +22,23 @@ class Harness:
         self.preload = {"LD_PRELOAD": str(build / "libupdraft.so")}
         self.scratch = scratch
         self.missed: list[str] = []
+        self.has_gpu = (self.programs / "ceilings").exists() and Path("/dev/nvidiactl").exists()
+
+    def cuda_library(self, name: str) -> str:
+        return str(Path((self.programs / "cuda_folder.txt").read_text()) / name)
+
+    def nvblas(self, tile: int) -> Settings:
+        """Preloads NVBLAS, with pinning on."""
+        config = self.scratch / f"nvblas-{tile}.conf"
+        lines = [
+            f"NVBLAS_TILE_DIM {tile}",
+            "NVBLAS_AUTOPIN_MEM_ENABLED",
+            "NVBLAS_GPU_LIST 0",
+            "NVBLAS_CPU_BLAS_LIB libopenblas.so.0",
+            f"NVBLAS_LOGFILE {self.scratch / 'nvblas.log'}",
+        ]
+        config.write_text("\n".join(lines) + "\n")
+        return {"LD_PRELOAD": self.cuda_library("libnvblas.so"), "NVBLAS_CONFIG_FILE": str(config)}
 
     def rows(self, command: list[str], settings: Settings) -> list[list[str]]:
         """The words of each line that a program prints."""
