@@ -1,13 +1,14 @@
 cmake_minimum_required(VERSION 3.23)
-project(Updraft VERSION 0.1.0 LANGUAGES CXX ASM)
+project(Updraft VERSION 0.1.0 LANGUAGES CXX ASM
+  DESCRIPTION "Runs a program's large BLAS, LAPACK and FFTW calls on GPUs")
 
 option(UPDRAFT_CUDA "Build the CUDA module if a toolkit is found" ON)
-option(UPDRAFT_TESTS "Build the tests" ON)
-option(UPDRAFT_PROGRAMS "Build the example and the benchmarks" ON)
+option(UPDRAFT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(UPDRAFT_PROGRAMS "Build the example and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(UPDRAFT_WERROR "Treat warnings as errors" OFF)
 set(UPDRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
@@ -16,8 +17,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
 include(cmake/Guest.cmake)
 
+# Inside a project that names no build type.
+add_compile_options("$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:CXX,CUDA>>:-O3>")
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-ffunction-sections;-fdata-sections>")
 if(UPDRAFT_WERROR)
@@ -48,7 +52,6 @@ add_library(updraft_cpu_fallback STATIC
   cpu_fallback/blas_library.cpp cpu_fallback/blas_name.cpp cpu_fallback/blas_search.cpp
   cpu_fallback/by_gemm.cpp cpu_fallback/fftw_search.cpp cpu_fallback/fftw_threads.cpp
   cpu_fallback/loaded_object.cpp cpu_fallback/scopes.cpp cpu_fallback/search.cpp)
-target_compile_definitions(updraft_cpu_fallback PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(updraft_cpu_fallback PUBLIC updraft_core)
 
 add_library(updraft_multi_gpu STATIC
@@ -76,6 +79,9 @@ target_link_libraries(updraft_dispatch
   PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(updraft_dispatch SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 target_compile_definitions(updraft_dispatch PRIVATE TOML_HEADER_ONLY=0 TOML_MAX_NESTED_VALUES=4)
+file(RELATIVE_PATH library_from_command "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(dispatch/backend_loader.cpp
+  PROPERTIES COMPILE_DEFINITIONS UPDRAFT_LIBRARY_FROM_COMMAND="${library_from_command}")
 
 add_library(updraft_arguments STATIC
   shim/blas_arguments.cpp shim/blas_signature.cpp shim/fft_arguments.cpp shim/fftw_planner.cpp
@@ -83,9 +89,15 @@ add_library(updraft_arguments STATIC
 target_link_libraries(updraft_arguments PUBLIC updraft_core)
 
 add_library(updraft SHARED
-  shim/blas.cpp shim/blas_names.S shim/blas_substitutes.cpp shim/fftw.cpp shim/fftw_execute.cpp
-  shim/fftw_names.S shim/fftw_strings.cpp shim/fftw_substitutes.cpp shim/lapack.cpp
-  shim/level3.cpp shim/optional_names.cpp shim/plan_owners.cpp)
+  shim/api.cpp shim/blas.cpp shim/blas_names.S shim/blas_substitutes.cpp shim/fftw.cpp
+  shim/fftw_execute.cpp shim/fftw_names.S shim/fftw_strings.cpp shim/fftw_substitutes.cpp
+  shim/lapack.cpp shim/level3.cpp shim/optional_names.cpp shim/plan_owners.cpp)
+add_library(Updraft::updraft ALIAS updraft)
+target_sources(updraft PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/updraft.h)
+set_target_properties(updraft PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_compile_definitions(updraft PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
+# Otherwise the linker drops the program's own BLAS, whose integers may be wider than the default's.
+target_link_options(updraft INTERFACE "LINKER:--no-as-needed")
 target_link_libraries(updraft PRIVATE updraft_arguments updraft_dispatch updraft_cpu_fallback)
 # For shim/optional_names.cpp, which counts our symbols and must run before any probe of them.
 target_link_options(updraft PRIVATE "LINKER:--hash-style=both" "LINKER:-z,initfirst")
@@ -97,6 +109,7 @@ add_executable(updraft_command
 set_target_properties(updraft_command PROPERTIES OUTPUT_NAME updraft)
 target_link_libraries(updraft_command
   PRIVATE updraft_arguments updraft_dispatch updraft_cpu_fallback CLI11::CLI11)
+target_compile_definitions(updraft_command PRIVATE UPDRAFT_VERSION="${PROJECT_VERSION}")
 
 if(UPDRAFT_CUDA)
   find_package(CUDAToolkit 12 QUIET)
@@ -124,6 +137,11 @@ elseif(UPDRAFT_CUDA)
     "and no call will run on a GPU. Install the toolkit, or name its folder in CUDAToolkit_ROOT.")
 else()
   message(STATUS "Updraft: UPDRAFT_CUDA is off, so only the CPU side is built")
+endif()
+
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
 endif()
 
 if(UPDRAFT_TESTS OR UPDRAFT_PROGRAMS)

@@ -118,12 +118,12 @@ struct Course {
 Course follow(const Context& context, Routine routine, const Call& call, double cpu_seconds) {
   Settings settings = context.settings;
   settings.dry_run = true;
-  if (const auto reason = settings.rules_out(routine, call)) return {{reason}};
+  if (const auto reason = settings.rules_out(settings.mode, routine, call)) return {{reason}};
   const int devices = std::min(most_devices(call), context.calibration.assumed_devices(settings));
   Offloader offloader(settings, context.calibration, nullptr);
   Course course;
   for (int repeat = 0; repeat < most_repeats; ++repeat) {
-    course.route = offloader.offer(routine, call, cpu_seconds, {});
+    course.route = offloader.offer(settings.mode, routine, call, cpu_seconds, {});
     if (course.route.kept == Reason::dry_run) course.route.kept.reset();
     if (course.route.kept) ++course.calls_before;
     if (!course.route.kept && course.route.allowance.devices >= devices) break;
@@ -183,7 +183,7 @@ std::string route_text(const Settings& settings, Routine routine, const Call& ca
   if (course.route.kept)
     return fmt::format("CPU: {}{}", text_of(*course.route.kept).meaning,
                        course.route.kept == Reason::threshold ? cause : "");
-  if (settings.mode_for(routine, call) == Mode::gpu)
+  if (settings.mode_for(settings.mode, routine, call) == Mode::gpu)
     return by_threshold ? "GPU: it reaches its threshold" + cause : "GPU: the mode is gpu";
   if (course.calls_before == 0) return "GPU, from the first call";
   return fmt::format("GPU, after {} such calls on the CPU have shown that starting it pays",

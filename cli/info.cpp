@@ -7,7 +7,6 @@
 #include "cli/context.hpp"
 #include "cli/cpu_libraries.hpp"
 #include "core/fftw_name.hpp"
-#include "cpu_fallback/search.hpp"
 #include "dispatch/backend_loader.hpp"
 #include "dispatch/nvtx.hpp"
 #include "dispatch/options.hpp"
@@ -21,7 +20,7 @@ namespace {
 class Survey {
  public:
   void print() {
-    fmt::print("Updraft {}\n\nGPUs\n", updraft_version());
+    fmt::print("Updraft {}\n\nGPUs\n", UPDRAFT_VERSION);
     list_gpus();
     fmt::print("\nLibraries (a program that has its own BLAS or FFTW keeps it)\n");
     list_own_libraries();
@@ -57,7 +56,7 @@ class Survey {
     int count = 0;
     status = backend->count_devices(count);
     if (status.code == Status::Code::failed)
-      return no_gpu(status.reason, "Update NVIDIA's driver, and check nvidia-smi.");
+      return no_gpu(status.reason, "Check nvidia-smi, and update NVIDIA's driver.");
     if (count == 0) return no_gpu("CUDA sees no GPU", "Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
     for (int ordinal = 0; ordinal < count; ++ordinal) list_gpu(*backend, ordinal);
     if (!settings_.gpus.empty() && std::ranges::max(settings_.gpus) >= count)
@@ -102,11 +101,11 @@ class Survey {
 
   void list_own_libraries() {
     const auto list = [&](const char* name, const char* file, const char* remedy) {
-      const std::filesystem::path path = own_folder() / file;
+      const std::filesystem::path path = library_folder() / file;
       row(name, exists(path) ? path.c_str() : "missing");
       if (!exists(path)) to_mend_.push_back(fmt::format("{} is missing. {}", path.c_str(), remedy));
     };
-    list("Updraft", library_file, "Keep it beside this command.");
+    list("Updraft", library_file, "Install Updraft again.");
     if (settings_.backend.empty())
       list("CUDA module", cuda_module_file, "Install the CUDA toolkit, and build again.");
     row("NVTX ranges", nvtx::is_built_in() ? "built in" : "not built in");

@@ -9,7 +9,6 @@
 #include "cli/commands.hpp"
 #include "cli/context.hpp"
 #include "core/host_program.hpp"
-#include "cpu_fallback/search.hpp"
 #include "dispatch/options.hpp"
 #include "dispatch/words.hpp"
 
@@ -104,7 +103,7 @@ CLI::App* add_explain(CLI::App& app, Question& question) {
 
 int parse_and_run(std::span<char*> arguments) {
   CLI::App app("Runs a program's large BLAS, LAPACK and FFTW calls on GPUs.", "updraft");
-  app.set_version_flag("--version", fmt::format("updraft {}", updraft_version()));
+  app.set_version_flag("--version", "updraft " UPDRAFT_VERSION);
   app.require_subcommand(0, 1);
   CLI::App* runs =
       app.add_subcommand("run", "Run a program with Updraft: run [OPTIONS] PROGRAM [ARGUMENT...]")

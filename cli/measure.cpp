@@ -101,7 +101,6 @@ Timing time_repeats(Arrays& arrays, Action action) {
 /// The user's back end and first GPU, with nothing else that could change a timing.
 Settings settings_to_time(const Settings& users) {
   Settings settings;
-  settings.mode = Mode::gpu;
   settings.gpus = {users.gpus.empty() ? 0 : users.gpus[0]};
   settings.backend = users.backend;
   return settings;
@@ -126,7 +125,8 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
     progress.begin(step);
     if (!all_offloaded) return Timing{};
     const Call call = arrays.behind(imagined);
-    return time_repeats(arrays, [&] { all_offloaded &= offloader.offer({}, call, 0, {}).is_done; });
+    return time_repeats(
+        arrays, [&] { all_offloaded &= offloader.offer(Mode::gpu, {}, call, 0, {}).is_done; });
   };
   const Timing short_call = time("GPU: starting, and a short call", probe::short_call());
   const Timing upload = time("GPU: the link, one way", probe::upload());

@@ -23,8 +23,7 @@ void prepend(const char* variable, const std::string& entry) {
 /// LD_PRELOAD is split at spaces and colons, but the search path only at colons.
 void preload(const std::filesystem::path& library) {
   const std::string path = library;
-  if (!exists(library))
-    throw Failure(fmt::format("{} is missing; keep it beside this command", path));
+  if (!exists(library)) throw Failure(fmt::format("{} is missing; install Updraft again", path));
   if (path.find(':') != std::string::npos)
     throw Failure(
         fmt::format("cannot preload {}: move it to a folder with no colon in its path", path));
@@ -38,7 +37,7 @@ void preload(const std::filesystem::path& library) {
 void run(std::span<char* const> command) {
   if (command.empty())
     throw Failure("run needs a program: updraft run [OPTIONS] PROGRAM...", Failure::bad_usage);
-  preload(own_folder() / library_file);
+  preload(library_folder() / library_file);
   execvp(command[0], command.data());
   const int error = errno;
   const std::string_view name = command[0];

@@ -77,8 +77,6 @@ void* accept(void* address, const char* name) { return keep(beside(name, address
 
 }  // namespace
 
-const char* updraft_version() { return UPDRAFT_VERSION; }
-
 // A library that turned global later may have come too late to be bound to a plug-in, as MKL does
 // at its first call. So it serves only callers that have no other.
 Provider find_displaced_symbol(const char* name, const void* caller) {

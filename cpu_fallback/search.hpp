@@ -52,7 +52,4 @@ std::string file_defining(const char* name, const void* address);
 /// Rises whenever a library is loaded or unloaded.
 std::uint64_t library_changes();
 
-/// Every copy of Updraft exports this, so that none mistakes another for the CPU library.
-extern "C" [[gnu::visibility("default")]] const char* updraft_version();
-
 }  // namespace updraft

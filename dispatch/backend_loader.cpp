@@ -7,15 +7,22 @@
 #include <filesystem>
 
 namespace updraft {
+namespace {
+
+std::filesystem::path library_folder_of_command() {
+  const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  return exists(own / library_file) ? own : weakly_canonical(own / UPDRAFT_LIBRARY_FROM_COMMAND);
+}
+
+}  // namespace
 
 // The loader's name for us may be a link, or relative to a folder that the program has since left.
-std::filesystem::path own_folder() {
+std::filesystem::path library_folder() {
   Dl_info self{};
   void* handle = nullptr;
   std::array<char, PATH_MAX> origin{};
-  dladdr1(reinterpret_cast<void*>(&own_folder), &self, &handle, RTLD_DL_LINKMAP);
-  if (*static_cast<link_map*>(handle)->l_name == 0)
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  dladdr1(reinterpret_cast<void*>(&library_folder), &self, &handle, RTLD_DL_LINKMAP);
+  if (*static_cast<link_map*>(handle)->l_name == 0) return library_folder_of_command();
   dlinfo(handle, RTLD_DI_ORIGIN, origin.data());
   const auto path = origin.data() / std::filesystem::path(self.dli_fname).filename();
   return weakly_canonical(path).parent_path();
@@ -33,7 +40,7 @@ Status BackendLoader::load(Backend*& backend, std::string& error) const {
     // The module brings in 200 MB of cuBLAS, so first see whether it could be of use.
     if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr)
       return {Status::Code::no_device, "loading the driver", "libcuda.so.1 was not found"};
-    path = own_folder() / cuda_module_file;
+    path = library_folder() / cuda_module_file;
   }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, backend_entry_name) : nullptr;

@@ -10,8 +10,9 @@ namespace updraft {
 constexpr const char* library_file = "libupdraft.so";
 constexpr const char* cuda_module_file = "libupdraft_cuda.so";
 
-/// The folder of the library or program that this code is in.
-std::filesystem::path own_folder();
+/// Where the library and its module are. The command looks beside itself, as in a build, and then
+/// where its prefix has libraries.
+std::filesystem::path library_folder();
 
 /// Finds and loads a back-end module, which then stays loaded.
 class BackendLoader {

@@ -47,7 +47,8 @@ struct CallRecord {
   Prediction predicted{};
   std::chrono::nanoseconds starting{};  ///< Spent on starting the first GPU.
 
-  bool is_observed = false;
+  bool is_observed = false;  ///< The observer waits for its end.
+  bool is_counted = false;
   Shape shape{};
   Clock::time_point began{};
 };

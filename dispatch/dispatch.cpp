@@ -18,6 +18,10 @@ constinit PlanTable detail::plans;
 
 namespace {
 
+/// The other plans. They matter only while every plan is examined, which a program can ask for at
+/// any time, and lie apart so as not to slow the executions that pass.
+constinit PlanTable kept_plans;
+
 void at_exit();
 
 template <class Read>
@@ -36,34 +40,56 @@ struct Process {
       [&](Complaints& complaints) { return load_calibration(settings, complaints); });
   Offloader offloader{settings, calibration, at_exit};
   Observer observer{settings};
+  std::atomic<Mode> mode = settings.mode;
 
-  std::uint64_t least_examined(Routine routine) const {
+  /// Which calls must be examined.
+  enum class Scrutiny : std::uint8_t { none, by_size, all };
+
+  Scrutiny scrutiny() const {
+    if (observer.sees_every_call()) return Scrutiny::all;
+    const Mode in_force = mode;
+    if (!offloader.is_usable() || in_force == Mode::cpu) return Scrutiny::none;
+    return in_force == Mode::gpu ? Scrutiny::all : Scrutiny::by_size;
+  }
+
+  std::uint64_t least_examined(Scrutiny scrutiny, Routine routine) const {
     constexpr auto none = std::numeric_limits<std::uint64_t>::max();
-    if (observer.sees_every_call() || settings.device_pointers) return 0;
-    if (!offloader.is_usable()) return none;
-    if (settings.mode == Mode::gpu) return 0;
+    if (scrutiny == Scrutiny::all || settings.device_pointers) return 0;
+    if (scrutiny == Scrutiny::none) return none;
     const std::optional<Index> size = settings.thresholds.of(routine).least;
     if (!size) return least_multiply_adds(routine);
     return *size == Threshold::never || routine.is_transform() ? none : *size * *size * *size;
   }
 
+  /// It repeats if another thread changed something meanwhile, since either may have written last.
   void publish_limits() const {
-    for (int index = 0; index < Routine::count; ++index)
-      detail::least_product_examined[index] = least_examined(Routine::at(index));
-    detail::every_plan_examined = observer.sees_every_call();
+    Scrutiny published{};
+    do {
+      published = scrutiny();
+      for (int index = 0; index < Routine::count; ++index)
+        detail::least_product_examined[index] = least_examined(published, Routine::at(index));
+      detail::every_plan_examined = published == Scrutiny::all;
+    } while (published != scrutiny());
   }
 
   PlanRecord describe_plan(const Fft& fft, bool measured, const CountThreads& count_threads) const {
-    PlanRecord plan{fft, offloader.closed()};
-    if (!plan.kept) plan.kept = settings.rules_out(fft.routine(), fft);
-    if (!plan.kept) plan.cpu_seconds = calibration.fft_seconds(fft, count_threads(), measured);
-    if (observer.sees_every_call()) plan.work = work_of(fft);
+    PlanRecord plan{fft, settings.rules_out(Mode::automatic, fft.routine(), fft), 0, work_of(fft)};
+    if (!plan.kept) plan.kept = offloader.closed();
+    if (!plan.kept || mode == Mode::gpu)
+      plan.cpu_seconds = calibration.fft_seconds(fft, count_threads(), measured);
     return plan;
   }
 
-  void offer(const Call& call, double cpu_seconds, const FinishOnCpu& finish, CallRecord& record) {
+  std::optional<Reason> rules_out(Mode in_force, const PlanRecord& plan) const {
+    if (in_force == Mode::cpu) return Reason::mode;
+    return in_force == Mode::automatic && plan.kept ? plan.kept : offloader.closed();
+  }
+
+  void offer(Mode in_force, const Call& call, double cpu_seconds, const FinishOnCpu& finish,
+             CallRecord& record) {
     const bool was_usable = offloader.is_usable();
-    const Offloader::Result result = offloader.offer(record.routine, call, cpu_seconds, finish);
+    const Offloader::Result result =
+        offloader.offer(in_force, record.routine, call, cpu_seconds, finish);
     record.kept = result.kept;
     record.is_done = result.is_done;
     record.starting = result.starting;
@@ -134,11 +160,35 @@ std::string_view calibrated_blas() noexcept {
       [](Process& process) { return std::string_view(process.calibration.profile.blas); });
 }
 
+Mode current_mode() noexcept {
+  return with_process([](Process& process) { return process.mode.load(); });
+}
+
+Mode exchange_mode(Mode mode) noexcept {
+  return with_process([&](Process& process) {
+    const Mode before = process.mode.exchange(mode);
+    process.publish_limits();
+    return before;
+  });
+}
+
+bool count_cpu_calls(bool on) noexcept {
+  return with_process([&](Process& process) {
+    const bool before = process.observer.count_cpu_calls(on);
+    process.publish_limits();
+    return before;
+  });
+}
+
+Totals totals_so_far() noexcept {
+  return with_process([](Process& process) { return process.observer.totals(); });
+}
+
 CallRecord offer(const MatrixCall& offered, const FinishOnCpu& finish) noexcept {
   CallRecord record{offered.routine};
   with_process([&](Process& process) {
     const Settings& settings = process.settings;
-    if (process.observer.sees_every_call()) record.work = work_of(offered.call);
+    const Mode mode = process.mode;
     process.observer.open(record, &offered.call);
     // OpenBLAS touches the operands even of a call that changes nothing.
     if (settings.device_pointers && changes_nothing(offered.call)) {
@@ -149,16 +199,16 @@ CallRecord offer(const MatrixCall& offered, const FinishOnCpu& finish) noexcept 
       record.kept.reset();
       record.is_done = true;
     } else {
-      record.kept = offered.is_ordinary ? settings.rules_out(offered.routine, offered.call)
+      record.kept = offered.is_ordinary ? settings.rules_out(mode, offered.routine, offered.call)
                                         : Reason::degenerate;
     }
     if (!record.kept && !record.is_done) {
       const double seconds =
           process.calibration.blas_seconds(offered.call, offered.cpu_threads, offered.cpu_library);
       record.kept = Reason::memory;  // In case of an exception.
-      process.offer(offered.call, seconds, finish, record);
+      process.offer(mode, offered.call, seconds, finish, record);
     }
-    process.observer.note_route(record);
+    Observer::note_route(record, offered.call);
   });
   return record;
 }
@@ -168,14 +218,16 @@ void conclude(const CallRecord& record) noexcept {
 }
 
 void count_unread_call(Routine routine, Reason reason) noexcept {
-  conclude(offer(routine, {reason}));
+  conclude(offer(routine, {reason}, {}));
 }
 
 bool may_skip_measuring(const Fft& fft, int threads) noexcept {
   return with_process([&](Process& process) {
     if (!process.settings.skip_fftw_measuring) return false;
     const PlanRecord plan = process.describe_plan(fft, true, [=] { return threads; });
-    const bool ready = !plan.kept && process.offloader.get_ready(fft, plan.cpu_seconds);
+    const Mode mode = process.mode;
+    const bool ready =
+        !process.rules_out(mode, plan) && process.offloader.get_ready(mode, fft, plan.cpu_seconds);
     process.publish_limits();
     return ready;
   });
@@ -189,22 +241,37 @@ void record_plan(const void* plan, const Transform& transform, bool measured,
     const auto* fft = std::get_if<Fft>(&transform);
     const PlanRecord record = fft != nullptr ? process.describe_plan(*fft, measured, count_threads)
                                              : PlanRecord{transform, std::get<Reason>(transform)};
-    if (!record.kept || process.observer.sees_every_call()) detail::plans.insert(plan, record);
+    (record.kept ? kept_plans : detail::plans).insert(plan, record);
   });
 }
 
-CallRecord offer(Routine routine, const PlanRecord& execution) noexcept {
+const PlanRecord* find_plan(const void* plan) noexcept {
+  const PlanRecord* record = detail::plans.find(plan);
+  return record != nullptr ? record : kept_plans.find(plan);
+}
+
+void forget_plan(const void* plan) noexcept {
+  detail::plans.erase(plan);
+  kept_plans.erase(plan);
+}
+
+std::optional<Reason> rules_out(const PlanRecord& plan) noexcept {
+  return with_process([&](Process& process) { return process.rules_out(process.mode, plan); });
+}
+
+CallRecord offer(Routine routine, const PlanRecord& execution,
+                 std::optional<Reason> kept) noexcept {
   const auto* fft = std::get_if<Fft>(&execution.transform);
   CallRecord record{routine, execution.work};
-  record.kept = fft != nullptr ? execution.kept.value_or(Reason::memory)
-                               : std::get<Reason>(execution.transform);
+  record.kept =
+      fft != nullptr ? kept.value_or(Reason::memory) : std::get<Reason>(execution.transform);
   with_process([&](Process& process) {
     const std::optional<Call> call = fft != nullptr ? std::optional<Call>(*fft) : std::nullopt;
     process.observer.open(record, call ? &*call : nullptr);
-    if (!call || execution.kept) return;
+    if (!call || kept) return;
     const ThreadStateGuard guard;
-    process.offer(*call, execution.cpu_seconds, {}, record);
-    process.observer.note_route(record);
+    process.offer(process.mode, *call, execution.cpu_seconds, {}, record);
+    Observer::note_route(record, *call);
   });
   return record;
 }

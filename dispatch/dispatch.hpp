@@ -9,6 +9,7 @@
 
 #include "dispatch/offloader.hpp"
 #include "dispatch/plan_table.hpp"
+#include "dispatch/tally.hpp"
 
 namespace updraft {
 
@@ -18,6 +19,7 @@ namespace detail {
     "hidden")]] extern constinit std::array<std::atomic<std::uint64_t>, Routine::count>
     least_product_examined;
 [[gnu::visibility("hidden")]] extern constinit std::atomic<bool> every_plan_examined;
+/// Those that `auto` mode might offload.
 [[gnu::visibility("hidden")]] extern constinit PlanTable plans;
 }  // namespace detail
 
@@ -40,6 +42,12 @@ const Settings* current_settings() noexcept;
 /// be empty.
 std::string_view fftw_folder() noexcept;
 std::string_view calibrated_blas() noexcept;
+
+/// What updraft.h offers. Each that changes something returns what it was before.
+Mode current_mode() noexcept;
+Mode exchange_mode(Mode mode) noexcept;
+bool count_cpu_calls(bool on) noexcept;
+Totals totals_so_far() noexcept;
 
 /// A valid call to BLAS or LAPACK.
 struct MatrixCall {
@@ -69,11 +77,14 @@ bool may_skip_measuring(const Fft& fft, int threads) noexcept;
 /// Notes a new plan. `measured` says that FFTW timed it, rather than guessing it.
 void record_plan(const void* plan, const Transform& transform, bool measured,
                  const CountThreads& count_threads) noexcept;
-inline const PlanRecord* find_plan(const void* plan) { return detail::plans.find(plan); }
-inline void forget_plan(const void* plan) { detail::plans.erase(plan); }
+const PlanRecord* find_plan(const void* plan) noexcept;
+void forget_plan(const void* plan) noexcept;
 
-/// Offers one execution. Once the library has started, it needs no guard, which would take longer
-/// than a tiny transform.
-CallRecord offer(Routine routine, const PlanRecord& execution) noexcept;
+/// Why a plan's executions now stay on the CPU, whatever their arrays.
+std::optional<Reason> rules_out(const PlanRecord& plan) noexcept;
+
+/// Offers one execution, or if it is `kept` only counts it. Once the library has started, it needs
+/// no guard, which would take longer than a tiny transform.
+CallRecord offer(Routine routine, const PlanRecord& execution, std::optional<Reason> kept) noexcept;
 
 }  // namespace updraft

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <memory>
 
 #include "core/host_program.hpp"
 #include "dispatch/nvtx.hpp"
@@ -20,35 +21,35 @@ std::string route_text(const CallRecord& record) {
 
 }  // namespace
 
-Observer::Observer(const Settings& settings)
-    : settings_(settings), tally_(report_.is_wanted() ? std::make_unique<Tally>() : nullptr) {
-  direct_log();
-}
+Observer::Observer(const Settings& settings) : settings_(settings) { direct_log(); }
 
 void Observer::direct_log() const {
   if (!log_.is_stderr()) set_log_file(log_.is_wanted() ? log_.path() : "/dev/null");
 }
 
 void Observer::open(CallRecord& record, const Call* call) const {
-  if (!sees_every_call() && !(settings_.is_profiled && call != nullptr)) return;
+  record.is_counted = sees_every_call();
+  record.is_observed = record.is_counted || (settings_.is_profiled && call != nullptr);
+  if (!record.is_observed && call == nullptr) return;
   if (call != nullptr && (trace_.is_wanted() || settings_.is_profiled))
     record.shape = shape_of(*call);
   if (settings_.is_profiled) {
     const ThreadStateGuard guard;
     nvtx::push_range(fmt::format("{} {}", name_of(record.routine), record.shape.text()).c_str());
   }
-  record.is_observed = true;
   record.began = CallRecord::Clock::now();
 }
 
-void Observer::note_route(CallRecord& record) {
+void Observer::note_route(CallRecord& record, const Call& call) {
+  if (!record.kept) record.is_observed = record.is_counted = true;
+  if (record.is_counted) record.work = work_of(call);
   if (record.is_observed)
     record.began = record.is_done ? record.began + record.starting : CallRecord::Clock::now();
 }
 
 void Observer::close(const CallRecord& record) {
   const std::chrono::nanoseconds time = CallRecord::Clock::now() - record.began;
-  if (tally_) tally_->add(record, time);
+  if (record.is_counted) tally_.add(record, time);
   if (!trace_.is_wanted() && !settings_.is_profiled) return;
   const ThreadStateGuard guard;
   if (settings_.is_profiled) {
@@ -78,7 +79,7 @@ void Observer::trace(const CallRecord& record, std::chrono::nanoseconds time) {
 }
 
 void Observer::write_report(const Usage& usage) const {
-  const Report report{tally_->totals(), usage, settings_.dry_run};
+  const Report report{totals(), usage, settings_.dry_run};
   if (report.totals.rows.empty()) return;
   if (report_.is_stderr()) {
     std::fputs(report.table().c_str(), stderr);
@@ -88,7 +89,7 @@ void Observer::write_report(const Usage& usage) const {
 }
 
 void Observer::reset_after_fork() {
-  if (tally_) std::construct_at(tally_.get());
+  std::construct_at(&tally_);
   direct_log();
 }
 

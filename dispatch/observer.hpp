@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "dispatch/destination.hpp"
 #include "dispatch/settings.hpp"
 #include "dispatch/tally.hpp"
@@ -16,14 +14,18 @@ class Observer {
   explicit Observer(const Settings& settings);
 
   /// A profiler alone sees only the calls that are examined anyway.
-  bool sees_every_call() const { return report_.is_wanted() || trace_.is_wanted(); }
+  bool sees_every_call() const { return is_recording_ || counts_cpu_calls_; }
+  /// Returns what it was before.
+  bool count_cpu_calls(bool on) { return counts_cpu_calls_.exchange(on); }
 
   /// Before the call is offered. `call` is null for one that no GPU could take.
   void open(CallRecord& record, const Call* call) const;
-  /// After it was offered, so that a call is timed only on the route that it takes.
-  static void note_route(CallRecord& record);
+  /// After it was offered, so that a call is timed only on the route that it takes. One that a GPU
+  /// ran is always counted.
+  static void note_route(CallRecord& record, const Call& call);
   void close(const CallRecord& record);
 
+  Totals totals() const { return tally_.totals(); }
   /// Writes nothing if no call was counted.
   void write_report(const Usage& usage) const;
 
@@ -39,7 +41,9 @@ class Observer {
   const Destination trace_{settings_.trace};
   const Destination log_{settings_.log};
   const CallRecord::Clock::time_point first_call_ = CallRecord::Clock::now();
-  const std::unique_ptr<Tally> tally_;  // Null without a report.
+  const bool is_recording_ = report_.is_wanted() || trace_.is_wanted();
+  std::atomic<bool> counts_cpu_calls_ = false;
+  Tally tally_;
   std::atomic<bool> trace_failed_ = false;
 };
 

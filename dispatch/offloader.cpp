@@ -22,9 +22,7 @@ Offloader::Offloader(const Settings& settings, const Calibration& calibration, v
       at_exit_(at_exit),
       loader_(settings.backend),
       cores_(ProcessCores().share_among(settings.rank.count)),
-      router_(assumed_machine(), settings.dry_run ? calibration.assumed_devices(settings) : 1) {
-  if (settings.mode == Mode::cpu) close(Reason::mode);
-}
+      router_(assumed_machine(), settings.dry_run ? calibration.assumed_devices(settings) : 1) {}
 
 Machine Offloader::assumed_machine() const {
   return is_other_card_ ? Calibration().machine(settings_, cores_)
@@ -41,17 +39,17 @@ Route Offloader::screen(Mode mode, const Call& call, double cpu_seconds) const {
   return mode == Mode::gpu ? Route{} : Router::screen(call, cpu_seconds, assumed_machine());
 }
 
-Route Offloader::route(Mode mode, const Call& call, double cpu_seconds) {
+Route Offloader::route(Mode mode, bool on_all_devices, const Call& call, double cpu_seconds) {
   if (const Route screened = screen(mode, call, cpu_seconds); screened.kept) return screened;
   const std::scoped_lock lock(router_mutex_);
-  return mode == Mode::gpu ? router_.force(call, cpu_seconds, settings_.mode == Mode::gpu)
+  return mode == Mode::gpu ? router_.force(call, cpu_seconds, on_all_devices)
                            : router_.decide(call, cpu_seconds, std::this_thread::get_id());
 }
 
-Offloader::Result Offloader::offer(Routine routine, const Call& call, double cpu_seconds,
-                                   const FinishOnCpu& finish) {
-  const Mode mode = settings_.mode_for(routine, call);
-  Result result{route(mode, call, cpu_seconds)};
+Offloader::Result Offloader::offer(Mode in_force, Routine routine, const Call& call,
+                                   double cpu_seconds, const FinishOnCpu& finish) {
+  const Mode mode = settings_.mode_for(in_force, routine, call);
+  Result result{route(mode, in_force == Mode::gpu, call, cpu_seconds)};
   if (!result.kept && settings_.dry_run) result.kept = Reason::dry_run;
   if (result.kept) return result;
 
@@ -71,11 +69,11 @@ Offloader::Result Offloader::offer(Routine routine, const Call& call, double cpu
   return result;
 }
 
-bool Offloader::get_ready(const Fft& fft, double cpu_seconds) {
-  const Mode mode = settings_.mode_for(fft.routine(), fft);
+bool Offloader::get_ready(Mode in_force, const Fft& fft, double cpu_seconds) {
+  const Mode mode = settings_.mode_for(in_force, fft.routine(), fft);
   Result result{screen(mode, fft, cpu_seconds)};
   if (result.kept || settings_.dry_run) return false;
-  result.allowance.devices = settings_.mode == Mode::gpu ? max_devices : 1;
+  result.allowance.devices = in_force == Mode::gpu ? max_devices : 1;
   const auto lock = claim_engine(mode, fft, cpu_seconds, result);
   if (!lock) return false;
   const Allowance allowance =

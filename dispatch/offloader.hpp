@@ -32,10 +32,11 @@ class Offloader {
 
   /// Takes a call that the settings do not rule out. Without `finish`, one that fails halfway is
   /// left with part of its output written.
-  Result offer(Routine routine, const Call& call, double cpu_seconds, const FinishOnCpu& finish);
+  Result offer(Mode in_force, Routine routine, const Call& call, double cpu_seconds,
+               const FinishOnCpu& finish);
 
   /// Pays now for all the set-up that the transform needs, if it gains. True if a GPU can run it.
-  bool get_ready(const Fft& fft, double cpu_seconds);
+  bool get_ready(Mode in_force, const Fft& fft, double cpu_seconds);
 
   /// Whether an operand lies in a GPU's own memory. It takes no lock.
   bool needs_gpu(const Call& call);
@@ -61,7 +62,7 @@ class Offloader {
 
   /// Settles all that does not depend on earlier calls.
   Route screen(Mode mode, const Call& call, double cpu_seconds) const;
-  Route route(Mode mode, const Call& call, double cpu_seconds);
+  Route route(Mode mode, bool on_all_devices, const Call& call, double cpu_seconds);
   /// Holds nothing, and says why in `result`, unless the engine has started and the call is to run.
   EngineLock claim_engine(Mode mode, const Call& call, double cpu_seconds, Result& result);
   Outcome start();

@@ -10,7 +10,7 @@ namespace updraft {
 /// What is known of an FFTW plan.
 struct PlanRecord {
   Transform transform;
-  std::optional<Reason> kept{};  ///< Set for a plan that is only counted.
+  std::optional<Reason> kept{};  ///< Why its executions stay on the CPU in `auto` mode.
   double cpu_seconds = 0;
   Work work{};
 };

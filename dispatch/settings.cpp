@@ -83,15 +83,15 @@ const Assignment* Settings::last_assignment_to(std::string_view key) const {
   return last != assignments.rend() ? &*last : nullptr;
 }
 
-Mode Settings::mode_for(Routine routine, const Call& call) const {
+Mode Settings::mode_for(Mode in_force, Routine routine, const Call& call) const {
   const Threshold& threshold = thresholds.of(routine);
-  if (mode != Mode::automatic || !threshold.least) return mode;
+  if (in_force != Mode::automatic || !threshold.least) return in_force;
   return threshold.is_reached_by(call) ? Mode::gpu : Mode::cpu;
 }
 
-std::optional<Reason> Settings::rules_out(Routine routine, const Call& call) const {
-  const Mode applied = mode_for(routine, call);
-  if (applied == Mode::cpu) return mode == Mode::cpu ? Reason::mode : Reason::threshold;
+std::optional<Reason> Settings::rules_out(Mode in_force, Routine routine, const Call& call) const {
+  const Mode applied = mode_for(in_force, routine, call);
+  if (applied == Mode::cpu) return in_force == Mode::cpu ? Reason::mode : Reason::threshold;
   if (applied == Mode::automatic && is_too_small(routine, call)) return Reason::too_small;
   return std::nullopt;
 }

@@ -44,10 +44,11 @@ struct Settings {
   /// Null if the option has its default.
   const Assignment* last_assignment_to(std::string_view key) const;
 
-  /// The mode for one call, once thresholds are applied.
-  Mode mode_for(Routine routine, const Call& call) const;
-  /// Why the call stays on the CPU, if the settings and its size alone say so.
-  std::optional<Reason> rules_out(Routine routine, const Call& call) const;
+  /// What the mode in force, which a program may change from `mode`, comes to for one call once
+  /// thresholds are applied.
+  Mode mode_for(Mode in_force, Routine routine, const Call& call) const;
+  /// Why the call stays on the CPU, if that mode, the thresholds and its size alone say so.
+  std::optional<Reason> rules_out(Mode in_force, Routine routine, const Call& call) const;
 };
 
 constexpr std::string_view profile_file = "profile.toml";

@@ -1,8 +1,8 @@
 // An ordinary OpenBLAS and FFTW program: large products, large 3-D transforms, and many small
 // products. It times each part and checks the answers.
 //
-//   g++ -O2 -std=c++20 multiply_and_transform.cpp -lopenblas -lfftw3_threads -lfftw3
-//   LD_PRELOAD=/path/to/libupdraft.so ./a.out
+//   c++ -O2 -std=c++20 multiply_and_transform.cpp -lopenblas -lfftw3_threads -lfftw3
+//   updraft run ./a.out
 
 #include <cblas.h>
 #include <fftw3.h>

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstdio>
 #include <new>
 
 #include "gpu_backend/cuda_device.hpp"
@@ -20,12 +21,28 @@ decltype(&cuPointerGetAttributes) pointer_query() {
   return reinterpret_cast<decltype(&cuPointerGetAttributes)>(found.load());
 }
 
+/// Any driver of a major version runs what any toolkit of that version built.
+constexpr int major_version(int version) { return version / 1000; }
+
+Status too_old(int driver_version) {
+  static const auto reason = [&] {
+    std::array<char, 96> text{};
+    std::snprintf(
+        text.data(), text.size(), "the driver is for CUDA %d.%d, and this build needs CUDA %d",
+        major_version(driver_version), driver_version % 1000 / 10, major_version(CUDART_VERSION));
+    return text;
+  }();
+  return {Status::Code::failed, "starting CUDA", reason.data()};
+}
+
 class CudaBackend final : public Backend {
  public:
   Status count_devices(int& count) override {
     int driver_version = 0;
     UPDRAFT_TRY(cudaDriverGetVersion, &driver_version);
     if (driver_version == 0) return {Status::Code::no_device};
+    if (major_version(driver_version) < major_version(CUDART_VERSION))
+      return too_old(driver_version);
     UPDRAFT_TRY(cudaGetDeviceCount, &count);
     return {};
   }

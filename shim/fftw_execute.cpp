@@ -54,15 +54,16 @@ class Execute {
 
   CallRecord offer_plan(const void* plan, const FftArrays& arrays) const {
     const std::optional<Precision> precision = name_.family().precision;
-    if (!precision) return offer({Operation::long_double_transform}, {Reason::long_double});
+    if (!precision) return offer({Operation::long_double_transform}, {Reason::long_double}, {});
     const PlanRecord* record = find_plan(plan);
     if (record == nullptr)
-      return offer({Operation::other_transform, *precision}, {Reason::foreign_plan});
+      return offer({Operation::other_transform, *precision}, {Reason::foreign_plan}, {});
     const auto* fft = std::get_if<Fft>(&record->transform);
     const Routine routine{fft != nullptr ? fft->operation() : Operation::other_transform,
                           *precision};
-    if (fft == nullptr || record->kept || name_.stem == "execute") return offer(routine, *record);
-    return offer(routine, {on_arrays(*fft, arrays), {}, record->cpu_seconds, record->work});
+    const std::optional<Reason> kept = rules_out(*record);
+    if (fft == nullptr || kept || name_.stem == "execute") return offer(routine, *record, kept);
+    return offer(routine, {on_arrays(*fft, arrays), {}, record->cpu_seconds, record->work}, kept);
   }
 
   FftwName name_;

@@ -60,6 +60,9 @@ add_executable(relinked programs/linked.cpp programs/minimal.cpp)
 target_compile_definitions(relinked PRIVATE BLAS_INTEGER=std::int32_t)
 target_link_libraries(relinked PRIVATE updraft updraft_core cpu_headers)
 
+add_executable(api_user programs/api_scenarios.cpp programs/linked.cpp)
+target_link_libraries(api_user PRIVATE updraft scenarios)
+
 find_library(OPENBLAS64_LIBRARY libopenblas64.so.0 REQUIRED)
 add_library(wide_integers OBJECT programs/minimal.cpp)
 target_compile_definitions(wide_integers PRIVATE BLAS_INTEGER=std::int64_t)
@@ -207,9 +210,9 @@ updraft_add_tests(library_tests
   cli/command_test.cpp cpu_fallback/finding_test.cpp dispatch/calibration_test.cpp
   dispatch/config_file_test.cpp dispatch/configured_test.cpp dispatch/observer_test.cpp
   dispatch/plan_table_test.cpp dispatch/process_test.cpp
-  dispatch/ranks_test.cpp dispatch/router_test.cpp dispatch/settings_test.cpp shim/fftw_test.cpp
-  shim/lapack_test.cpp shim/level3_test.cpp shim/netlib_test.cpp shim/python_test.cpp
-  shim/routes_test.cpp shim/several_gpus_test.cpp shim/whole_blas_test.cpp
+  dispatch/ranks_test.cpp dispatch/router_test.cpp dispatch/settings_test.cpp shim/api_test.cpp
+  shim/fftw_test.cpp shim/lapack_test.cpp shim/level3_test.cpp shim/netlib_test.cpp
+  shim/python_test.cpp shim/routes_test.cpp shim/several_gpus_test.cpp shim/whole_blas_test.cpp
   support/preloaded.cpp)
 target_compile_definitions(library_tests
   PRIVATE NM="${CMAKE_NM}" FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h"
@@ -219,8 +222,18 @@ if(EXISTS "${PROJECT_BINARY_DIR}/outside/conda")
   add_test(NAME "conda-forge's Python works under the preload" COMMAND library_tests "[conda]")
 endif()
 
+foreach(part examples install relink)
+  add_test(NAME "An installed copy: ${part}"
+    COMMAND "${PROJECT_BINARY_DIR}/outside/python/bin/python" -B -m pytest -q -p no:cacheprovider
+      "${CMAKE_CURRENT_SOURCE_DIR}/package/test_${part}.py")
+  # Installing writes a manifest into the build.
+  set_tests_properties("An installed copy: ${part}"
+    PROPERTIES ENVIRONMENT "BUILD_FOLDER=${PROJECT_BINARY_DIR}" RESOURCE_LOCK install TIMEOUT 900)
+endforeach()
+
 set(blas_names "(scipy_)?(cblas_)?i?[sdcz][a-z0-9]+(_sub|_batch|_batch_strided)?(_|_?64_?)?|RowMajorStrg|CBLAS_CallFromC")
 set(standard_names "${blas_names}|fftw[fl]?_[a-z0-9_]+|[dsl]fftw_[a-z0-9_]+_")
+set(own_names "updraft_(count_cpu_calls|[gs]et_mode|read_counters|version)")
 add_test(NAME "The library exports only its own names"
   COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:updraft>"
-    "-DALLOWED=${standard_names}|updraft_version" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")
+    "-DALLOWED=${standard_names}|${own_names}" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")

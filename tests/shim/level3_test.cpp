@@ -125,7 +125,7 @@ TEST_CASE("With the setting, device pointers work at any size and host pointers 
 TEST_CASE("Device pointers that no GPU can serve end the program with a message") {
   const Run run =
       run_preloaded({"linked", "every_routine"}, {{"UPDRAFT_DEVICE_POINTERS", "on"},
-                                                  {"UPDRAFT_MODE", "cpu"},
+                                                  {"UPDRAFT_GPU_MEMORY", "1KiB"},
                                                   {"MEMORY", number_of(Memory::device)}});
   CHECK((WIFEXITED(run.status) && WEXITSTATUS(run.status) == 1));
   CHECK(run.err == "updraft: a call's operands are in GPU memory, and that GPU cannot run it\n");

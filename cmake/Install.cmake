@@ -1,0 +1,26 @@
+# What is installed. Each file finds the others by a relative path, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS updraft EXPORT Updraft FILE_SET HEADERS INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS updraft_command)
+if(TARGET updraft_cuda)
+  # The toolkit is seldom on the loader's own path.
+  set_target_properties(updraft_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS updraft_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
+
+set(cmake_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Updraft")
+install(EXPORT Updraft NAMESPACE Updraft:: FILE UpdraftConfig.cmake DESTINATION "${cmake_folder}")
+write_basic_package_version_file(UpdraftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/UpdraftConfigVersion.cmake" DESTINATION "${cmake_folder}")
+
+file(RELATIVE_PATH headers_from_library
+  "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/updraft.pc.in updraft.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/updraft.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+set(manual_folder "${CMAKE_INSTALL_DATAROOTDIR}/doc/updraft")
+install(FILES docs/updraft.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES LICENSE README.md DESTINATION "${manual_folder}")
+install(DIRECTORY docs examples DESTINATION "${manual_folder}"
+  PATTERN updraft.1 EXCLUDE REGEX "examples/CMakeLists.txt$" EXCLUDE)
