@@ -21,6 +21,8 @@ namespace {
 /// The other plans. They matter only while every plan is examined, which a program can ask for at
 /// any time, and lie apart so as not to slow the executions that pass.
 constinit PlanTable kept_plans;
+/// More would slow the planning of programs that never ask.
+constexpr Index most_plans_kept_in_case = 4096;
 
 void at_exit();
 
@@ -241,7 +243,11 @@ void record_plan(const void* plan, const Transform& transform, bool measured,
     const auto* fft = std::get_if<Fft>(&transform);
     const PlanRecord record = fft != nullptr ? process.describe_plan(*fft, measured, count_threads)
                                              : PlanRecord{transform, std::get<Reason>(transform)};
-    (record.kept ? kept_plans : detail::plans).insert(plan, record);
+    if (!record.kept) {
+      detail::plans.insert(plan, record);
+    } else if (detail::every_plan_examined || kept_plans.size() < most_plans_kept_in_case) {
+      kept_plans.insert(plan, record);
+    }
   });
 }
 

@@ -4,6 +4,7 @@ namespace updraft {
 
 void PlanTable::insert(const void* plan, const PlanRecord& record) {
   erase(plan);
+  ++size_;
   std::atomic<Node*>& head = buckets_[bucket_of(plan)];
   for (Node* node = head; node != nullptr; node = node->next) {
     const void* vacant = nullptr;
@@ -18,7 +19,10 @@ void PlanTable::insert(const void* plan, const PlanRecord& record) {
 }
 
 void PlanTable::erase(const void* plan) {
-  if (Node* node = node_of(plan)) node->plan = nullptr;
+  Node* node = node_of(plan);
+  if (node == nullptr) return;
+  node->plan = nullptr;
+  --size_;
 }
 
 }  // namespace updraft

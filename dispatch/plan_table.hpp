@@ -23,6 +23,7 @@ class PlanTable {
   /// Replaces any record at that address.
   void insert(const void* plan, const PlanRecord& record);
   void erase(const void* plan);
+  Index size() const { return size_; }
 
   const PlanRecord* find(const void* plan) const {
     const Node* node = node_of(plan);
@@ -49,6 +50,7 @@ class PlanTable {
   }
 
   std::array<std::atomic<Node*>, std::size_t{1} << bucket_bits> buckets_{};
+  std::atomic<Index> size_ = 0;
 };
 
 }  // namespace updraft

@@ -8,7 +8,7 @@ from conftest import SOURCE
 # For each, the size to run at, and the fewest calls that must then be offloaded.
 EXAMPLES = {
     "convolution.f90": (60, {"dgemm": 1, "fftw_dft_r2c": 1, "fftw_dft_c2r": 1}),
-    "deblur.m": (60, {"dgetrf": 1, "fftw_dft_r2c": 2, "fftw_dft": 1}),
+    "deblur.m": (60, {"dpotrf": 1, "fftw_dft_r2c": 2, "fftw_dft": 1}),
     "diffusion.c": (12, {"fftw_dft_r2c": 20, "fftw_dft_c2r": 20}),
     "principal_axes.py": (60, {"dsyrk": 1, "dsyevd": 1, "dgemm": 1}),
     "product.c": (100, {"dgemm": 1}),

@@ -105,5 +105,6 @@ def test_the_man_page_is_clean_and_has_every_command_and_flag(user):
     helps = "".join(user.run(f"updraft {command} --help") for command in ["", *commands])
     for command in commands:
         assert f"updraft {command}" in page
-    flags = r"--(?:no-)?([a-z0-9-]+)"
-    assert set(re.findall(flags, page)) == set(re.findall(flags, helps))
+    flag = r"--(?:no-)?([a-z0-9-]+)"
+    listed = re.findall(rf"^  (?:-h,)?{flag}", helps, re.MULTILINE)
+    assert set(re.findall(flag, page)) == set(listed)

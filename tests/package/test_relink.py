@@ -58,9 +58,8 @@ def test_cmakes_find_modules_take_it(user):
         add_executable(condition "{LAPACK_USER}")
         target_link_libraries(condition LAPACK::LAPACK)
         """)
-    user.run(
-        f'cmake -B build -DBLAS_LIBRARIES={user.library} -DLAPACK_LIBRARIES="{user.library};lapack"'
-    )
+    ours = user.library
+    user.run(f'cmake -B build -DBLAS_LIBRARIES={ours} -DLAPACK_LIBRARIES="{ours}.0;lapack"')
     user.run("cmake --build build")
     assert user.offloaded("build/product 12") == {"dgemm": 1}
     assert user.offloaded("build/condition") == {"dgesv": 1}

@@ -3,6 +3,7 @@
 #include <fftw3.h>
 #include <updraft.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "tests/programs/scenario.hpp"
@@ -97,6 +98,23 @@ const Scenario plans("plans_outlive_modes", [] {
       fftw_destroy_plan(plan);
     }
   }
+});
+
+const Scenario many_plans("many_small_plans", [] {
+  std::vector<Scalar> values(4);
+  const auto make = [&] {
+    return fftw_plan_dft_1d(4, for_fftw(values), for_fftw(values), FFTW_FORWARD, FFTW_ESTIMATE);
+  };
+  for (int gone = 0; gone < 5000; ++gone) fftw_destroy_plan(make());
+  std::vector<fftw_plan> alive(4097);
+  std::ranges::generate(alive, make);
+  updraft_set_mode(UPDRAFT_MODE_GPU);
+  fftw_execute(alive[4095]);
+  expect_calls("fftw_dft", 0, 1);
+  fftw_execute(alive[4096]);
+  expect_calls("fftw_dft", 0, 1);
+  run_once(make());
+  expect_calls("fftw_dft", 0, 2);
 });
 
 const Scenario switching("modes_change_under_calls", [] {

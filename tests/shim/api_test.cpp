@@ -32,6 +32,10 @@ TEST_CASE("A plan follows the mode of each execution, not that of its planning",
   run_relinked("plans_outlive_modes", {{"UPDRAFT_THRESHOLDS", "fft=64"}});
 }
 
+TEST_CASE("Only so many small plans are kept ready for a change of mode", "[device]") {
+  run_relinked("many_small_plans");
+}
+
 TEST_CASE("Threads may change the mode while another makes calls", "[device]") {
   run_relinked("modes_change_under_calls");
 }
