@@ -41,10 +41,10 @@ find_package(CLI11 REQUIRED)
 # Only its headers: its package would add a shared library to every preloaded program.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
-# One library for each folder; what each links is what it may include.
+# One library for each folder, and one more for the shim's reading of arguments.
 add_library(updraft_core STATIC
   core/ample_stack.cpp core/fft.cpp core/host_program.cpp core/lapack.cpp core/matrix_ops.cpp
-  core/op.cpp core/view.cpp)
+  core/messages.cpp core/op.cpp core/process_cores.cpp core/view.cpp)
 target_include_directories(updraft_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -68,12 +68,13 @@ target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
 
 add_library(updraft_dispatch STATIC
   dispatch/backend_loader.cpp dispatch/calibration.cpp dispatch/call_record.cpp
-  dispatch/config_file.cpp dispatch/cost_model.cpp dispatch/cpu_model.cpp dispatch/destination.cpp
-  dispatch/dispatch.cpp dispatch/hardware.cpp dispatch/lapack_effort.cpp dispatch/launcher.cpp
-  dispatch/nvblas_config.cpp dispatch/nvtx.cpp dispatch/observer.cpp dispatch/offloader.cpp
-  dispatch/options.cpp dispatch/plan_table.cpp dispatch/profile.cpp dispatch/report.cpp
-  dispatch/router.cpp dispatch/settings.cpp dispatch/small_file.cpp dispatch/tally.cpp
-  dispatch/thresholds.cpp dispatch/toml_file.cpp dispatch/units.cpp dispatch/words.cpp)
+  dispatch/call_size.cpp dispatch/config_file.cpp dispatch/cost_model.cpp dispatch/cpu_model.cpp
+  dispatch/destination.cpp dispatch/dispatch.cpp dispatch/hardware.cpp dispatch/lapack_effort.cpp
+  dispatch/launcher.cpp dispatch/nvblas_config.cpp dispatch/nvtx.cpp dispatch/observer.cpp
+  dispatch/offloader.cpp dispatch/options.cpp dispatch/plan_table.cpp dispatch/profile.cpp
+  dispatch/report.cpp dispatch/router.cpp dispatch/settings.cpp dispatch/small_file.cpp
+  dispatch/tally.cpp dispatch/thresholds.cpp dispatch/toml_file.cpp dispatch/units.cpp
+  dispatch/words.cpp)
 target_link_libraries(updraft_dispatch
   PUBLIC updraft_multi_gpu fmt::fmt-header-only
   PRIVATE nlohmann_json::nlohmann_json)
@@ -105,7 +106,8 @@ updraft_link_as_guest(updraft library.map)
 
 add_executable(updraft_command
   cli/calibrate.cpp cli/config.cpp cli/context.cpp cli/cpu_libraries.cpp cli/crossovers.cpp
-  cli/explain.cpp cli/info.cpp cli/main.cpp cli/measure.cpp cli/progress.cpp cli/run.cpp)
+  cli/explain.cpp cli/info.cpp cli/main.cpp cli/measure.cpp cli/progress.cpp cli/question.cpp
+  cli/run.cpp)
 set_target_properties(updraft_command PROPERTIES OUTPUT_NAME updraft)
 target_link_libraries(updraft_command
   PRIVATE updraft_arguments updraft_dispatch updraft_cpu_fallback CLI11::CLI11)

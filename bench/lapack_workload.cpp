@@ -33,7 +33,7 @@ struct Workload {
   const int n = shape.n();
   const int order = std::min(m, n);
   const int sides = shape.k();
-  const bool is_svd = operation == gesdd || operation == gesvd;
+  const bool is_svd = routine.is_svd();
   const std::vector<T> matrix = make_matrix();
   const std::vector<T> given_sides = noise<T>(Index{m} * sides);
   std::vector<T> a = matrix;

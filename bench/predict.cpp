@@ -6,7 +6,6 @@
 #include "bench/imagined_case.hpp"
 #include "bench/simulation.hpp"
 #include "multi_gpu/share_uploads.hpp"
-#include "multi_gpu/split.hpp"
 
 int main(int argc, char** argv) {
   using namespace updraft;
@@ -18,10 +17,8 @@ int main(int argc, char** argv) {
     const bench::Rates rates{1e9 * number(1), 1e9 * number(2), 1e9 * number(3), 1e9 * number(4),
                              1e3 * flops(call) / number(i + 1)};
     for (const int gpus : {1, 2, 4, 8}) {
-      auto job = job_for(call, std::vector(gpus, gpu));
+      const auto job = shared_job_for(call, std::vector(gpus, gpu));
       if (!job) bench::fail("fitting the case");
-      if (!std::holds_alternative<Fft>(call))
-        share_uploads(job->phases[0], {[](Index, Index) { return false; }});
       std::printf("%.1f%c", 1e3 * simulated_seconds(*job, rates), gpus < 8 ? ' ' : '\n');
     }
   }

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "bench/case.hpp"
-#include "core/host_program.hpp"
+#include "core/process_cores.hpp"
 #include "multi_gpu/crew.hpp"
 #include "multi_gpu/host_copy.hpp"
 

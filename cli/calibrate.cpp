@@ -10,7 +10,7 @@
 #include "cli/cpu_libraries.hpp"
 #include "cli/crossovers.hpp"
 #include "cli/measure.hpp"
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
 
 namespace updraft::cli {
 namespace {

@@ -4,9 +4,8 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
-#include "core/view.hpp"
+#include "cli/question.hpp"
 
 namespace updraft::cli {
 
@@ -14,14 +13,6 @@ namespace updraft::cli {
 [[noreturn]] void run(std::span<char* const> command);
 
 void info();
-
-struct Question {
-  std::string routine;
-  std::vector<Index> sizes;
-  Index batch = 1;
-  int threads = 0;  ///< Zero for the CPU library's default.
-  bool measured = false;
-};
 
 void explain(const Question& question);
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "core/host_program.hpp"
+#include "core/process_cores.hpp"
 
 namespace updraft::cli {
 

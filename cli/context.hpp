@@ -16,6 +16,8 @@ struct Failure : std::runtime_error {
   int status;
 };
 
+inline Failure misuse(const std::string& message) { return Failure(message, Failure::bad_usage); }
+
 /// What the library would go by in a program started from here.
 struct Context {
   Context();

@@ -1,112 +1,22 @@
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "cli/commands.hpp"
 #include "cli/context.hpp"
 #include "cli/cpu_libraries.hpp"
 #include "dispatch/call_record.hpp"
 #include "dispatch/offloader.hpp"
 #include "dispatch/units.hpp"
-#include "dispatch/words.hpp"
-#include "multi_gpu/split.hpp"
-#include "shim/imagined.hpp"
-#include "shim/lapack_signature.hpp"
+#include "multi_gpu/share_uploads.hpp"
 
 namespace updraft::cli {
 namespace {
 
 /// Without a profile or a cap: 90% of a data-centre card's.
 constexpr Index assumed_gpu_memory = Index{72} << 30;
-constexpr Index largest_array_bytes = Index{256} << 30;
-constexpr Index largest_size = std::numeric_limits<std::int32_t>::max();
 /// A finer split would take minutes to write.
 constexpr Index most_times_memory = 256;
 /// A call that has not repaid its set-up by then gains next to nothing.
 constexpr int most_repeats = 20'000;
-
-Failure misuse(const std::string& message) { return Failure(message, Failure::bad_usage); }
-
-Routine routine_meant_by(const std::string& typed) {
-  std::string name = lower_case(typed);
-  if (name.starts_with("cblas_") || name.starts_with("lapacke_")) name.erase(0, name.find('_') + 1);
-  if (name.ends_with('_')) name.pop_back();
-  if (name == "fft") name = "fftw_dft";
-  if (name == "r2c" || name == "c2r") name.insert(0, "fftw_dft_");
-  const std::optional<Routine> routine = routine_named(name);
-  if (routine && name.find("batch") == std::string::npos) return *routine;
-  throw misuse(
-      fmt::format("cannot explain {}: name a level-3 routine such as dgemm, one of LAPACK such as "
-                  "dgesv, or fft, r2c, c2r or "
-                  "the like of fftwf_dft_r2c. "
-                  "For a batch of products, name the product",
-                  typed));
-}
-
-void check_array(std::span<const Index> extents, Precision precision) {
-  const double bytes =
-      std::accumulate(extents.begin(), extents.end(), double{1} * element_bytes(precision),
-                      std::multiplies<double>());
-  if (bytes > largest_array_bytes)
-    throw misuse(fmt::format("explain takes arrays of up to {}", size_text(largest_array_bytes)));
-}
-
-Call transform_in(const Question& question, Routine routine) {
-  if (question.sizes.size() > Fft::max_rank)
-    throw misuse("a transform takes 1 to 3 sizes; any of higher rank stays on the CPU");
-  std::vector<Index> extents(question.sizes.rbegin(), question.sizes.rend());
-  extents.push_back(question.batch);
-  check_array(extents, routine.precision);
-  extents.pop_back();
-  return imagined_fft(routine.operation, extents, question.batch, routine.precision);
-}
-
-Call level3_in(const Question& question, Routine routine) {
-  using enum Operation;
-  const Operation operation = routine.operation;
-  const bool is_general = operation == gemm || operation == gemm3m;
-  const bool has_square_factor = routine.is_triangular() || operation == symm || operation == hemm;
-  std::vector<Index> sizes = question.sizes;
-  const std::size_t count = is_general ? 3 : 2;
-  if (sizes.size() == 1) sizes.resize(count, sizes[0]);
-  if (sizes.size() != count) {
-    throw misuse(fmt::format("{} takes {}, or one size for all", name_of(routine),
-                             is_general          ? "M N K"
-                             : has_square_factor ? "M N"
-                                                 : "N K"));
-  }
-  if (!is_general) sizes.insert(has_square_factor ? sizes.end() : sizes.begin(), Index{sizes[0]});
-  for (int i = 0; i < 3; ++i)
-    check_array(std::array{sizes[i], sizes[(i + 1) % 3]}, routine.precision);
-  return imagined(routine, sizes[0], sizes[1], sizes[2]);
-}
-
-Call lapack_in(const Question& question, Routine routine) {
-  using enum Operation;
-  const Operation operation = routine.real_operation();
-  const bool solves = imagined_lapack(routine, 1, 1, 1).solves();
-  const bool is_oblong = LapackSignature(routine).has(LapackParameter::m);
-  const Index first = question.sizes.front();
-  const Index last = question.sizes.back();
-  if (question.sizes.size() > (solves || is_oblong ? 2 : 1) ||
-      (operation == orgqr && first < last)) {
-    throw misuse(fmt::format("{} takes {}", name_of(routine),
-                             solves               ? "N NRHS, or one size for both"
-                             : operation == orgqr ? "M N, with M at least N"
-                             : is_oblong          ? "M N, or one size for both"
-                                                  : "one size"));
-  }
-  check_array(std::array{first, last}, routine.precision);
-  if (solves) check_array(std::array{first, first}, routine.precision);
-  return imagined_lapack(routine, first, solves ? first : last, last);
-}
-
-Call call_in(const Question& question, Routine routine) {
-  if (routine.is_transform()) return transform_in(question, routine);
-  if (question.batch != 1 || question.measured)
-    throw misuse("--batch and --measure are for transforms");
-  return routine.is_lapack() ? lapack_in(question, routine) : level3_in(question, routine);
-}
 
 /// Where a program that repeats one call ends up.
 struct Course {
@@ -118,7 +28,8 @@ struct Course {
 Course follow(const Context& context, Routine routine, const Call& call, double cpu_seconds) {
   Settings settings = context.settings;
   settings.dry_run = true;
-  if (const auto reason = settings.rules_out(settings.mode, routine, call)) return {{reason}};
+  if (const auto reason = settings.rules_out(settings.mode, routine, call))
+    return {{reason, {.devices = 1}}};
   const int devices = std::min(most_devices(call), context.calibration.assumed_devices(settings));
   Offloader offloader(settings, context.calibration, nullptr);
   Course course;
@@ -141,7 +52,8 @@ std::optional<Job> split_for(const Context& context, const Call& call, Route& ro
   if (operand_bytes(call) / most_times_memory > memory)
     throw misuse(
         fmt::format("explain takes operands of up to {} times a GPU's memory", most_times_memory));
-  std::optional<Job> job = job_for(call, std::vector(route.allowance.devices, Member{memory}));
+  std::optional<Job> job =
+      shared_job_for(call, std::vector(route.allowance.devices, Member{memory}));
   if (!job) route.kept = Reason::memory;
   if (job && traffic_at_host(*job) > static_cast<double>(route.allowance.traffic_bytes))
     route.kept = Reason::no_gain;
@@ -211,9 +123,6 @@ CpuPrediction predict_cpu(const Context& context, const Question& question, cons
 
 void explain(const Question& question) {
   const Routine routine = routine_meant_by(question.routine);
-  if (std::min(std::ranges::min(question.sizes), question.batch) < 1 ||
-      std::ranges::max(question.sizes) > largest_size)
-    throw misuse(fmt::format("sizes go from 1 to {}", largest_size));
   const Call call = call_in(question, routine);
   const Context context;
   show(context.complaints);

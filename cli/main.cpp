@@ -8,9 +8,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/context.hpp"
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
 #include "dispatch/options.hpp"
-#include "dispatch/words.hpp"
 
 namespace updraft::cli {
 namespace {
@@ -26,7 +25,9 @@ class SettingFlags {
   }
 
   void set_variables() const {
-    if (!config_.empty()) setenv("UPDRAFT_CONFIG", std::filesystem::absolute(config_).c_str(), 1);
+    if (!config_.empty())
+      setenv("UPDRAFT_CONFIG", path_from(config_, std::filesystem::current_path(), home()).c_str(),
+             1);
     for (const auto& [key, text] : texts_) {
       if (!text.empty()) set_variable(*find_option(key), text);
     }
@@ -35,6 +36,11 @@ class SettingFlags {
  private:
   static constexpr const char* group = "Settings";
 
+  static std::string_view home() {
+    const char* folder = std::getenv("HOME");
+    return folder != nullptr ? folder : "";
+  }
+
   static std::string flag_of(const Option& option) {
     std::string flag(option.key);
     std::ranges::replace(flag, '_', '-');
@@ -42,16 +48,15 @@ class SettingFlags {
   }
 
   static void set_variable(const Option& option, const std::string& text) {
-    const char* home = std::getenv("HOME");
     // The program may change its folder before its first call.
     const std::string folder = option.is_path() ? std::filesystem::current_path() : "";
-    std::string value = option.settled(text, folder, home != nullptr ? home : "");
+    std::string value = option.settled(text, folder, home());
     Settings settings;
     Complaints complaints;
     apply_assignments(assignments_in_variable(option.key, value), settings, complaints);
     if (!complaints.empty()) {
       const std::string fault = complaints[0].substr(complaints[0].rfind(": "));
-      throw Failure(fmt::format("--{} {}{}", flag_of(option), text, fault), Failure::bad_usage);
+      throw misuse(fmt::format("--{} {}{}", flag_of(option), text, fault));
     }
     const char* old = std::getenv(option.variable().c_str());
     if (option.kind == Option::Kind::thresholds && old != nullptr)
@@ -135,7 +140,7 @@ int parse_and_run(std::span<char*> arguments) {
   if (runs->parsed()) {
     const auto first = dashes - std::ssize(runs->remaining());
     if (first != dashes && std::string_view(*first).starts_with('-'))
-      throw Failure(fmt::format("run has no option {}", *first), Failure::bad_usage);
+      throw misuse(fmt::format("run has no option {}", *first));
     run({first == dashes && dashes != arguments.end() ? first + 1 : first, arguments.end()});
   }
   if (informs->parsed()) info();

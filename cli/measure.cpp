@@ -10,8 +10,11 @@
 #include "cli/context.hpp"
 #include "cli/cpu_libraries.hpp"
 #include "cli/progress.hpp"
+#include "core/fftw_codes.hpp"
 #include "core/foreign_call.hpp"
+#include "core/process_cores.hpp"
 #include "dispatch/call_record.hpp"
+#include "dispatch/call_size.hpp"
 #include "dispatch/offloader.hpp"
 
 namespace updraft::cli {
@@ -31,9 +34,6 @@ constexpr std::chrono::milliseconds pause_between_rounds(20);
 
 /// A BLAS's threads spin for up to this long after a call, on the cores that FFTW's would need.
 constexpr std::chrono::milliseconds longest_spin_of_blas(250);
-
-constexpr unsigned fftw_measure = 0;
-constexpr unsigned fftw_estimate = 1U << 6;
 
 struct Timing {
   double first = 0;
@@ -152,10 +152,9 @@ double time_transform(const CpuFftw& fftw, const Fft& imagined, unsigned flags) 
   const Shape shape = shape_of(fft);
   const std::vector<int> extents(shape.sizes.begin(), shape.sizes.end());
   const auto points = static_cast<int>(fft.points());
-  constexpr int forward = -1;
   void* plan = call<void*>(fftw.function("plan_many_dft"), fft.rank, extents.data(),
                            static_cast<int>(shape.batch), fft.in.view.address, nullptr, 1, points,
-                           fft.out.view.address, nullptr, 1, points, forward, flags);
+                           fft.out.view.address, nullptr, 1, points, fftw_forward, flags);
   if (plan == nullptr) throw Failure("FFTW made no plan");
   const double seconds = time_repeats(arrays, [&, execute = fftw.function("execute")] {
                            call<void>(execute, plan);

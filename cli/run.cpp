@@ -35,8 +35,7 @@ void preload(const std::filesystem::path& library) {
 }  // namespace
 
 void run(std::span<char* const> command) {
-  if (command.empty())
-    throw Failure("run needs a program: updraft run [OPTIONS] PROGRAM...", Failure::bad_usage);
+  if (command.empty()) throw misuse("run needs a program: updraft run [OPTIONS] PROGRAM...");
   preload(library_folder() / library_file);
   execvp(command[0], command.data());
   const int error = errno;

@@ -24,10 +24,11 @@ struct [[nodiscard]] Status {
   };
 
   Code code = Code::ok;
-  const char* action = "";  ///< Both texts last as long as the process.
+  const char* action = "";  ///< From a back end, both texts last as long as the process.
   const char* reason = "";
 
   bool ok() const { return code == Code::ok; }
+  bool is_for_good() const { return code == Code::failed || code == Code::no_device; }
 };
 
 /// The liberties that the user lets a GPU take with products. By default there are none.

@@ -35,7 +35,7 @@ struct Lapack {
   Operation operation() const { return routine.real_operation(); }
   Index order() const { return std::min(a.rows(), a.columns()); }
   bool finds_vectors() const { return left.elements() > 0 || right.elements() > 0; }
-  bool is_svd() const { return operation() == Operation::gesdd || operation() == Operation::gesvd; }
+  bool is_svd() const { return routine.is_svd(); }
   bool is_eigenproblem() const { return operation() >= Operation::syev; }
   bool has_pivots() const { return operation() <= Operation::getri; }
   bool solves() const { return b.elements() > 0 && !is_eigenproblem(); }

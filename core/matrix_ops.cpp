@@ -9,9 +9,14 @@ Factor Factor::mirrored() const {
 
 Product Product::block(Range rows, Range columns) const {
   const Range depth{0, k()};
-  return {alpha,         a.block(rows, depth),   b.block(depth, columns),
-          beta,          c.block(rows, columns), written.block(rows, columns),
-          adds_transpose};
+  return {alpha,
+          a.block(rows, depth),
+          b.block(depth, columns),
+          beta,
+          c.block(rows, columns),
+          written.block(rows, columns),
+          adds_transpose,
+          in_full};
 }
 
 Product Product::layer(Range depth) const {
@@ -32,7 +37,12 @@ Product Product::transposed_term() const {
   const Range depth{0, k()};
   return {written.hermitian ? std::conj(alpha) : alpha,
           reflected(b.block(depth, {-written.diagonal, m()})),
-          reflected(a.block({written.diagonal, n()}, depth)), 1, c};
+          reflected(a.block({written.diagonal, n()}, depth)),
+          1,
+          c,
+          {},
+          false,
+          in_full};
 }
 
 bool Triangular::looks_back() const {

@@ -62,7 +62,7 @@ struct Product {
   /// One or two products that each write all of C, and that in turn make up this one.
   template <class Visit>
   void for_each_term(Visit visit) const {
-    visit(Product{alpha, a, b, beta, c});
+    visit(Product{alpha, a, b, beta, c, {}, false, in_full});
     if (adds_transpose) visit(transposed_term());
   }
 

@@ -57,13 +57,14 @@ enum class Operation : std::uint8_t {
 };
 
 /// Each operation's name, without its precision.
-constexpr std::array<std::string_view, 40> operation_names{
-    "gemm",  "symm",    "hemm",    "syrk",  "herk",   "syr2k",      "her2k",
-    "trmm",  "trsm",    "gemm3m",  "gemmt", "gemmtr", "gemm_batch", "gemm_batch_strided",
-    "getrf", "getrs",   "gesv",    "getri", "potrf",  "potrs",      "posv",
-    "potri", "geqrf",   "gesdd",   "gesvd", "orgqr",  "syev",       "syevd",
-    "syevr", "sygvd",   "ungqr",   "heev",  "heevd",  "heevr",      "hegvd",
-    "dft",   "dft_r2c", "dft_c2r", "other", "other"};
+constexpr auto operation_names = std::to_array<std::string_view>(
+    {"gemm",  "symm",    "hemm",    "syrk",  "herk",   "syr2k",      "her2k",
+     "trmm",  "trsm",    "gemm3m",  "gemmt", "gemmtr", "gemm_batch", "gemm_batch_strided",
+     "getrf", "getrs",   "gesv",    "getri", "potrf",  "potrs",      "posv",
+     "potri", "geqrf",   "gesdd",   "gesvd", "orgqr",  "syev",       "syevd",
+     "syevr", "sygvd",   "ungqr",   "heev",  "heevd",  "heevr",      "hegvd",
+     "dft",   "dft_r2c", "dft_c2r", "other", "other"});
+static_assert(operation_names.size() == static_cast<int>(Operation::long_double_transform) + 1);
 
 /// Every spelling of a routine is the same routine.
 struct Routine {
@@ -87,6 +88,9 @@ struct Routine {
   constexpr bool is_lapack() const { return !is_blas() && !is_transform(); }
   constexpr bool is_triangular() const {
     return operation == Operation::trmm || operation == Operation::trsm;
+  }
+  constexpr bool is_svd() const {
+    return operation == Operation::gesdd || operation == Operation::gesvd;
   }
   constexpr bool is_extension() const { return operation >= Operation::gemm3m && is_blas(); }
 

@@ -6,7 +6,7 @@
 
 #include "core/cblas_codes.hpp"
 #include "core/foreign_call.hpp"
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
 #include "cpu_fallback/search.hpp"
 
 namespace updraft {

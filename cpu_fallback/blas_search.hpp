@@ -1,6 +1,6 @@
 #pragma once
 
-// Chooses the CPU library behind a BLAS or LAPACK name: the one that the user named, else the one
+// Chooses the CPU library behind a name. For BLAS it is the one that the user named, else the one
 // that the caller would have used, else any that is loaded, else OpenBLAS or the system's.
 
 #include "core/blas_identity.hpp"

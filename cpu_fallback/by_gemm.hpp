@@ -14,7 +14,7 @@ class ByGemm {
   /// Computes a product that has no triangles.
   using Multiply = std::function<void(const Product&)>;
 
-  /// The call is not a transform. Both arguments must outlive this.
+  /// The call is to BLAS. Both arguments must outlive this.
   ByGemm(const Call& call, const Multiply& multiply) : call_(call), multiply_(multiply) {}
 
   void compute_all();

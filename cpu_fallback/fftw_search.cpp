@@ -3,7 +3,7 @@
 #include <atomic>
 #include <string>
 
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
 
 namespace updraft {
 namespace {

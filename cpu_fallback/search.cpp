@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/host_program.hpp"
+#include "core/messages.hpp"
 #include "cpu_fallback/scopes.hpp"
 
 namespace updraft {

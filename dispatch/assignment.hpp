@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
 
 namespace updraft {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dispatch/call_size.hpp"
 #include "dispatch/lapack_effort.hpp"
 #include "multi_gpu/crossing.hpp"
 #include "multi_gpu/device_grid.hpp"
@@ -24,8 +25,6 @@ constexpr double routine_load_seconds = 0.05;
 constexpr double share_of_peak_flops = 0.75;
 constexpr double pinning_byte_rate = 3e9;
 
-double bytes_of(const View& view) { return static_cast<double>(view.bytes()); }
-
 double host_copy_rate(const Machine& machine) {
   return machine.costs.copy_byte_rate *
          std::min({machine.cores, machine.most_copy_threads, OffloadCosts::most_copying_cores});
@@ -41,7 +40,7 @@ double copy_weight(const Samples& samples) {
   return copy_weight(Crossing(samples.whole(), 0).host);
 }
 
-double bytes_of(const Samples& samples) { return bytes_of(samples.whole()); }
+double bytes_of(const Samples& samples) { return updraft::bytes_of(samples.whole()); }
 
 Index most_tasks(const Fft& fft) { return fft.batch() / least_batch_of_task(fft); }
 
@@ -131,37 +130,6 @@ int devices_at_work(const Call& call, int devices) {
 }
 
 }  // namespace
-
-double size_of(const Call& call) {
-  const auto volume = [](Index m, Index n, Index k) {
-    return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
-  };
-  const auto of_product = [&](const Product& op) { return volume(op.m(), op.n(), op.k()); };
-  const auto of_triangular = [&](const Triangular& op) {
-    return volume(op.order(), op.order(), op.vectors());
-  };
-  const auto of_batch = [&](const Batch& batch) {
-    double sum = 0;
-    for (const Product& product : batch.products) sum += of_product(product);
-    return sum / static_cast<double>(batch.products.size());
-  };
-  const auto of_fft = [](const Fft& fft) {
-    return static_cast<double>(fft.full_size().elements());
-  };
-  const auto of_lapack = [&](const Lapack& op) {
-    const Index sides = op.solves() ? op.b.columns() : 0;
-    const bool only_solves = op.solves() && op.is_given_factors();
-    return volume(op.a.rows(), op.a.columns(), only_solves ? sides : std::max(sides, op.order()));
-  };
-  return std::visit(Overloaded{of_product, of_triangular, of_batch, of_fft, of_lapack}, call);
-}
-
-bool is_too_small(Routine routine, const Call& call) {
-  if (std::holds_alternative<Fft>(call)) return size_of(call) < least_fft_elements;
-  if (std::holds_alternative<Batch>(call))
-    return size_of(call) * least_share_in_batch < static_cast<double>(least_multiply_adds(routine));
-  return size_of(call) < static_cast<double>(least_multiply_adds(routine));
-}
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   devices = devices_at_work(call, devices);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dispatch/call_size.hpp"
 #include "dispatch/lapack_effort.hpp"
 
 namespace updraft {
@@ -56,7 +57,6 @@ struct Chores {
   double scaled_bytes = 0;  ///< It applies beta in a pass of its own.
 };
 
-double bytes_of(const View& view) { return static_cast<double>(view.bytes()); }
 double elements_of(const View& view) { return static_cast<double>(view.elements()); }
 double width_factor(Precision precision) { return is_double(precision) ? 1 : 2; }
 

@@ -8,6 +8,7 @@
 
 #include "core/ample_stack.hpp"
 #include "core/host_program.hpp"
+#include "dispatch/call_size.hpp"
 #include "dispatch/observer.hpp"
 
 namespace updraft {

@@ -49,6 +49,9 @@ Mode exchange_mode(Mode mode) noexcept;
 bool count_cpu_calls(bool on) noexcept;
 Totals totals_so_far() noexcept;
 
+/// A longer batch of products could not be scheduled, so it is not even read.
+constexpr Index longest_batch = max_steps;
+
 /// A valid call to BLAS or LAPACK.
 struct MatrixCall {
   Routine routine;

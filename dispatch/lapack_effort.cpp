@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatch/call_size.hpp"
+
 namespace updraft {
 namespace {
 
@@ -87,19 +89,18 @@ double cpu_streamed_elements(const Lapack& call) {
 }  // namespace
 
 LapackEffort effort_of(const Lapack& call) {
-  const auto bytes = [](const View& array) { return static_cast<double>(array.bytes()); };
   const double stored_share = call.half == Half::both ? 1 : 0.5;
-  const double a = stored_share * bytes(call.a);
-  const double b = (call.solves() ? 1 : stored_share) * bytes(call.b);
+  const double a = stored_share * bytes_of(call.a);
+  const double b = (call.solves() ? 1 : stored_share) * bytes_of(call.b);
   const bool returns_a = call.overwrites_a() && !call.finds_vectors();
   const auto n = static_cast<double>(call.order());
   const double cube = n * n * n * element_bytes(call.a.precision);
   const double reduction = call.is_svd() || call.is_eigenproblem() ? cube / 6 / gpu_byte_rate : 0;
   return {a + b,
-          (returns_a ? a : 0) + b + bytes(call.left) + bytes(call.right),
+          (returns_a ? a : 0) + b + bytes_of(call.left) + bytes_of(call.right),
           a + cpu_streamed_elements(call) * cube / cache_gain,
           1e-9 * openblas_nanoseconds_an_element(call) *
-              std::max(bytes(call.a) / sizeof(double), static_cast<double>(call.a.elements())),
+              std::max(bytes_of(call.a) / sizeof(double), static_cast<double>(call.a.elements())),
           gpu_flops(call),
           1e-6 * n * gpu_microseconds_a_column(call) + reduction};
 }

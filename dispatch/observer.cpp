@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "core/host_program.hpp"
+#include "core/messages.hpp"
 #include "dispatch/nvtx.hpp"
 #include "dispatch/report.hpp"
 

@@ -5,7 +5,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/host_program.hpp"
+#include "core/messages.hpp"
+#include "core/process_cores.hpp"
 
 namespace updraft {
 namespace {
@@ -210,8 +211,7 @@ Outcome Offloader::in_engine(Action action) {
 }
 
 void Offloader::react_to(const Status& status) {
-  const bool for_good =
-      status.code == Status::Code::failed || status.code == Status::Code::no_device;
+  const bool for_good = status.is_for_good();
   if (for_good) close(started_ ? Reason::gpu_failed : Reason::no_gpu);
   if (status.ok() || status.code == Status::Code::no_device ||
       status.code == Status::Code::rejected)

@@ -180,14 +180,18 @@ std::string Option::settled(std::string_view text, const std::string& folder,
   if (kind == Kind::library && text.find('/') == std::string_view::npos) return std::string(text);
   if (word == "none") return std::string(no_file);
   if (word == default_text) return std::string(default_text);
-  if (text.starts_with("~/") && !home.empty()) return std::string(home).append(text.substr(1));
-  return std::filesystem::path(folder) / text;
+  return path_from(text, folder, home);
 }
 
 bool Option::takes(Assignment::Form form) const {
   using Form = Assignment::Form;
   return form == Form::text || (form == Form::boolean && (kind == Kind::output || !is_path())) ||
          (form == Form::number && !is_path()) || (form == Form::list && kind == Kind::list);
+}
+
+std::string path_from(std::string_view text, const std::string& folder, std::string_view home) {
+  if (text.starts_with("~/") && !home.empty()) return std::string(home).append(text.substr(1));
+  return std::filesystem::path(folder) / text;
 }
 
 std::span<const Option> options() { return table; }

@@ -39,6 +39,9 @@ struct Option {
   bool takes(Assignment::Form form) const;
 };
 
+/// Starts a path from `home` if it begins with `~/`, and otherwise from `folder`.
+std::string path_from(std::string_view text, const std::string& folder, std::string_view home);
+
 std::span<const Option> options();
 const Option* find_option(std::string_view key);
 

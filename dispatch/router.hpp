@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/plan_cache.hpp"
+#include "dispatch/call_size.hpp"
 #include "dispatch/cost_model.hpp"
 #include "multi_gpu/engine.hpp"
 

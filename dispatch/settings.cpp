@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "dispatch/call_size.hpp"
 #include "dispatch/config_file.hpp"
-#include "dispatch/cost_model.hpp"
 #include "dispatch/nvblas_config.hpp"
 #include "dispatch/options.hpp"
 #include "dispatch/words.hpp"

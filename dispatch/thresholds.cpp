@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "dispatch/cost_model.hpp"
+#include "dispatch/call_size.hpp"
 #include "dispatch/words.hpp"
 
 namespace updraft {

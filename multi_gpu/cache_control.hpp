@@ -1,6 +1,6 @@
 #pragma once
 
-// All that is particular to a processor.
+// Copies that control the processor's cache.
 
 #include <algorithm>
 #include <cstring>

@@ -7,6 +7,9 @@
 #include <exception>
 #include <utility>
 
+#include "core/host_program.hpp"
+#include "core/process_cores.hpp"
+
 namespace updraft {
 namespace {
 

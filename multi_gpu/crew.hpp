@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/host_program.hpp"
+#include "core/process_cores.hpp"
 #include "multi_gpu/backoff.hpp"
 #include "multi_gpu/seats.hpp"
 

@@ -214,16 +214,13 @@ void Engine::leave_out_laggards(const Call& call) {
 }
 
 std::optional<Job> Engine::write_job(const Call& call, bool may_use_scratch) const {
-  std::optional<Job> job = job_for(call, team_, may_use_scratch);
-  if (!job || team_.size() == 1 || !is_blas(call)) return job;
   const auto are_peers = [&](Index lender, Index borrower) {
     return peers_.can_lend(*gpus_[lender], *gpus_[borrower]);
   };
   const auto is_staged = [&](const Transfer& upload) {
     return residence_.for_upload(upload) == Passage::staged;
   };
-  share_uploads(job->phases[0], {are_peers, is_staged});
-  return job;
+  return shared_job_for(call, team_, {are_peers, is_staged}, may_use_scratch);
 }
 
 // Workspace, or other users of a GPU, may leave less room than the splitter was told of.

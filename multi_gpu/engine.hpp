@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/process_cores.hpp"
 #include "multi_gpu/fleet.hpp"
 #include "multi_gpu/flight.hpp"
 #include "multi_gpu/peers.hpp"

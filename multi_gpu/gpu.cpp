@@ -5,8 +5,7 @@
 namespace updraft {
 
 Status Gpu::note(const Status& status) {
-  const bool broken = status.code == Status::Code::failed || status.code == Status::Code::no_device;
-  if (broken && !usage_.is_retired()) usage_.failure = status;
+  if (status.is_for_good() && !usage_.is_retired()) usage_.failure = status;
   return status;
 }
 

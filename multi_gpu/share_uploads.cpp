@@ -109,4 +109,11 @@ void share_uploads(Schedule& schedule, const Paths& paths) {
     schedule[rewrite.device].replace_uploads(std::move(rewrite.uploads), rewrite.lengths);
 }
 
+std::optional<Job> shared_job_for(const Call& call, Team team, const Paths& paths,
+                                  bool may_use_scratch) {
+  std::optional<Job> job = job_for(call, team, may_use_scratch);
+  if (job && team.size() > 1 && is_blas(call)) share_uploads(job->phases[0], paths);
+  return job;
+}
+
 }  // namespace updraft

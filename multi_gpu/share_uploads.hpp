@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "multi_gpu/schedule.hpp"
+#include "multi_gpu/split.hpp"
 
 namespace updraft {
 
 struct Paths {
   /// Whether the second device can copy out of the first's memory.
-  std::function<bool(Index lender, Index borrower)> are_peers;
+  std::function<bool(Index lender, Index borrower)> are_peers = [](Index, Index) { return false; };
   /// Whether threads would have to copy this upload.
   std::function<bool(const Transfer&)> is_staged = [](const Transfer&) { return true; };
 };
@@ -18,5 +18,9 @@ struct Paths {
 ///
 /// It cannot deadlock: a loan waits only for its own turn and earlier ones, on every device.
 void share_uploads(Schedule& schedule, const Paths& paths);
+
+/// The job that a team runs for a call: its split, with the uploads shared.
+std::optional<Job> shared_job_for(const Call& call, Team team, const Paths& paths = {},
+                                  bool may_use_scratch = true);
 
 }  // namespace updraft

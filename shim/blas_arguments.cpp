@@ -5,18 +5,6 @@
 namespace updraft {
 namespace {
 
-enum class Family : std::uint8_t { general, half_of_general, symmetric, rank_update, triangular };
-
-Family family_of(Operation operation) {
-  using enum Operation;
-  if (operation == gemmt || operation == gemmtr) return Family::half_of_general;
-  if (operation == symm || operation == hemm) return Family::symmetric;
-  if (operation == trmm || operation == trsm) return Family::triangular;
-  const bool updates =
-      operation == syrk || operation == herk || operation == syr2k || operation == her2k;
-  return updates ? Family::rank_update : Family::general;
-}
-
 bool is_hermitian(Operation operation) {
   using enum Operation;
   return operation == hemm || operation == herk || operation == her2k;
@@ -124,6 +112,16 @@ Product scaling(Scalar beta, View c, Triangle written) {
 }
 
 }  // namespace
+
+Family family_of(Operation operation) {
+  using enum Operation;
+  if (operation == gemmt || operation == gemmtr) return Family::half_of_general;
+  if (operation == symm || operation == hemm) return Family::symmetric;
+  if (operation == trmm || operation == trsm) return Family::triangular;
+  const bool updates =
+      operation == syrk || operation == herk || operation == syr2k || operation == her2k;
+  return updates ? Family::rank_update : Family::general;
+}
 
 std::optional<Call> describe(BlasArguments arguments) {
   const Operation operation = arguments.routine.operation;

@@ -9,6 +9,10 @@ namespace updraft {
 
 constexpr char capital(char letter) { return static_cast<char>(letter & ~('a' - 'A')); }
 
+enum class Family : std::uint8_t { general, half_of_general, symmetric, rank_update, triangular };
+
+Family family_of(Operation operation);
+
 /// A level-3 call, or one product of a batch, in no particular spelling. What the routine does not
 /// take has its default.
 struct BlasArguments {

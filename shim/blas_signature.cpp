@@ -149,8 +149,7 @@ Signature::Signature(Routine routine, bool is_cblas) : routine_(routine), is_cbl
 Precision Signature::precision_of(Parameter scalar) const {
   const bool is_real = routine_.operation == Operation::herk ||
                        (routine_.operation == Operation::her2k && scalar == Parameter::beta);
-  if (!is_real) return routine_.precision;
-  return is_double(routine_.precision) ? Precision::d : Precision::s;
+  return is_real ? real_of(routine_.precision) : routine_.precision;
 }
 
 bool Signature::has_product(const Frame& frame, IntegerWidth width,

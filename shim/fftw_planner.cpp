@@ -2,16 +2,10 @@
 
 #include <algorithm>
 
+#include "core/fftw_codes.hpp"
+
 namespace updraft {
 namespace {
-
-constexpr unsigned fftw_exhaustive = 1U << 3;
-constexpr unsigned fftw_patient = 1U << 5;
-constexpr unsigned fftw_estimate = 1U << 6;
-constexpr unsigned fftw_wisdom_only = 1U << 21;
-
-/// FFTW takes any other sign as backward.
-constexpr int fftw_forward = -1;
 
 /// Longer lists are not read. FFTW gives INT_MAX a meaning of its own, with no list behind it.
 constexpr int longest_list = 64;

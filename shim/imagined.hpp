@@ -10,10 +10,9 @@ namespace updraft {
 /// With `sides` right-hand sides if it takes any, and with all vectors, or the thin ones of an SVD.
 inline Lapack imagined_lapack(Routine routine, Index m, Index n, Index sides) {
   const Operation operation = routine.real_operation();
-  const bool is_svd = operation == Operation::gesdd || operation == Operation::gesvd;
   return std::get<Lapack>(
       describe(LapackArguments{.routine = routine,
-                               .job = is_svd ? 'S' : 'V',
+                               .job = routine.is_svd() ? 'S' : 'V',
                                .right_job = 'S',
                                .half = 'L',
                                .m = m,
@@ -28,13 +27,12 @@ inline Lapack imagined_lapack(Routine routine, Index m, Index n, Index sides) {
 
 /// Any level-3 routine, from the left, on the lower half and with nothing transposed.
 inline Call imagined(Routine routine, Index m, Index n, Index k) {
-  const Index ld = std::max({m, n, k});
-  const auto described = [&](Index lda, Index ldb, Index ldc) {
+  const auto described = [&](std::array<Index, 3> sizes, Index lda, Index ldb, Index ldc) {
     return describe(BlasArguments{.routine = routine,
                                   .half = Half::lower,
-                                  .m = m,
-                                  .n = n,
-                                  .k = k,
+                                  .m = sizes[0],
+                                  .n = sizes[1],
+                                  .k = sizes[2],
                                   .alpha = 1,
                                   .beta = 1,
                                   .a = {imagined_address(1), lda},
@@ -42,11 +40,15 @@ inline Call imagined(Routine routine, Index m, Index n, Index k) {
                                   .c = {imagined_address(3), ldc}})
         .value();
   };
-  // The operands' shapes follow from the routine, and then give leading dimensions with no gaps.
+  // A tiny call shows which size each operand's rows are, and so leading dimensions with no gaps.
   Operands shapes;
-  for_each_operands(described(ld, ld, ld), [&](const Operands& found) { shapes = found; });
+  for_each_operands(described({1, 2, 3}, 3, 3, 3), [&](const Operands& found) { shapes = found; });
   const View& b = routine.is_triangular() ? shapes.output : shapes.inputs[1];
-  return described(shapes.inputs[0].rows(), b.rows(), shapes.output.rows());
+  const std::array sizes{m, n, k};
+  const auto rows = [&](const View& operand) {
+    return sizes[std::max<Index>(operand.rows(), 1) - 1];
+  };
+  return described(sizes, rows(shapes.inputs[0]), rows(b), rows(shapes.output));
 }
 
 }  // namespace updraft

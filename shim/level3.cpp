@@ -3,15 +3,14 @@
 #include <vector>
 
 #include "core/host_program.hpp"
+#include "core/messages.hpp"
 #include "cpu_fallback/by_gemm.hpp"
+#include "dispatch/call_size.hpp"
 #include "shim/ordinary.hpp"
 #include "shim/reentry.hpp"
 
 namespace updraft {
 namespace {
-
-/// A longer batch could not be scheduled, so it is not even read.
-constexpr Index longest_batch = max_steps;
 
 /// A batch's products are kept in `products`, without the empty ones.
 std::optional<Call> read_call(const Signature& signature, const Frame& frame, IntegerWidth width,

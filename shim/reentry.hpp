@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace updraft {
 
 /// Set while the CPU library has a call whose inner calls must be neither offered nor counted.
@@ -8,9 +10,9 @@ constinit inline thread_local bool inside_cpu_library = false;
 
 template <class Action>
 void in_cpu_library(Action action) {
-  inside_cpu_library = true;
+  const bool before = std::exchange(inside_cpu_library, true);
   action();
-  inside_cpu_library = false;
+  inside_cpu_library = before;
 }
 
 }  // namespace updraft

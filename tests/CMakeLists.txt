@@ -197,7 +197,7 @@ foreach(file octave/transforms.m python/lapack.py python/numpy_and_scipy.py pyth
     python/two_fftws.py stored/config-1.toml stored/profile-1.toml)
   configure_file(${file} ${file} COPYONLY)
 endforeach()
-foreach(page docs/reports.md docs/settings.md)
+foreach(page docs/reports.md docs/settings.md examples/updraft.jl)
   configure_file(../${page} ${page} COPYONLY)
 endforeach()
 
@@ -222,7 +222,7 @@ if(EXISTS "${PROJECT_BINARY_DIR}/outside/conda")
   add_test(NAME "conda-forge's Python works under the preload" COMMAND library_tests "[conda]")
 endif()
 
-foreach(part examples install relink)
+foreach(part examples install manual relink)
   add_test(NAME "An installed copy: ${part}"
     COMMAND "${PROJECT_BINARY_DIR}/outside/python/bin/python" -B -m pytest -q -p no:cacheprovider
       "${CMAKE_CURRENT_SOURCE_DIR}/package/test_${part}.py")

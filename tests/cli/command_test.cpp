@@ -58,6 +58,8 @@ TEST_CASE("updraft run leaves the program its exit status, its signals and its a
         built("libupdraft.so").string() + ":libm.so.6\n");
   CHECK(has(output_of({"run", "--config", "my.toml", "printenv", "UPDRAFT_CONFIG"}),
             "^/.*/work/my.toml\n"));
+  CHECK(output_of({"run", "--config=~/my.toml", "printenv", "UPDRAFT_CONFIG"},
+                  {{"HOME", "/home/me"}}) == "/home/me/my.toml\n");
 }
 
 TEST_CASE("Flags are read as people type them") {
@@ -147,7 +149,8 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
             "Predicted +2.79 s on the CPU "
             "\\(threads: 1\\)\n +.* on one GPU.*\n  Split +GPU 0: \\d+ tasks .* 256 MiB up, 128 "
             "MiB down"));
-  CHECK(has(explained({"DGEMM_", "64"}), "Route +CPU: too small"));
+  CHECK(has(explained({"DGEMM_", "64"}), "Route +CPU: too small[^]*on one GPU"));
+  CHECK(has(explained({"dgemm", "8", "100000000", "8"}), "8x100000000x8: 12.8 GFLOP"));
   CHECK(has(explained({"cblas_dtrsm", "900", "70", "--thresholds=trsm=never"}),
             "900x70x900.*\n.*CPU: a threshold.*trsm=never"));
   CHECK(has(explained({"zherk", "900", "70", "--mode=gpu", "--gpus=5,3"}),

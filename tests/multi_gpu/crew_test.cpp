@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "core/process_cores.hpp"
 #include "tests/support/catch.hpp"
 
 namespace updraft::test {

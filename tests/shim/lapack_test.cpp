@@ -1,5 +1,6 @@
 #include <regex>
 
+#include "shim/lapack_signature.hpp"
 #include "tests/support/backend_under_test.hpp"
 #include "tests/support/blas_case.hpp"
 #include "tests/support/catch.hpp"
@@ -73,6 +74,21 @@ TEST_CASE("Every routine of LAPACK is exported in every Fortran spelling") {
       for (const char* suffix : {"_", "_64_"})
         CHECK(exported.contains(vendor + name_of(routine) + suffix));
     }
+  }
+}
+
+TEST_CASE("A frame has room for the arguments of every routine of LAPACK") {
+  for (const Routine routine : lapack_routines())
+    CHECK(LapackSignature(routine).words() <= Frame::most_integers);
+}
+
+TEST_CASE("Julia's script forwards every standard routine") {
+  const std::string script = contents(built("tests/examples/updraft.jl"));
+  for (const Routine routine : offloadable_routines()) {
+    if (routine.is_transform() || routine.is_extension()) continue;
+    const std::string word = "\\b" + name_of(routine).substr(1) + "\\b";
+    CAPTURE(word);
+    CHECK(occurrences(script, word.c_str()) == 1);
   }
 }
 
