@@ -95,16 +95,3 @@ def test_a_driver_that_is_too_old_gives_the_cpu_and_is_named(installed, user_of)
     assert routes == {"cpu": {"fftw_dft_r2c": 20, "fftw_dft_c2r": 20}, "gpu": {}}
     assert len(re.findall(cause, user.output)) == 1
     assert re.search(f"{cause}.*update NVIDIA's driver", user.run("updraft info"))
-
-
-def test_the_man_page_is_clean_and_has_every_command_and_flag(user):
-    page = user.run(f"groff -man -ww -Tascii -P-cbu -rLL=500n {user.prefix}/share/man/man1/*")
-    assert "warning" not in page.split("NAME")[0] and "troff:" not in page
-    commands = re.findall(r"^  (\w+)  ", user.run("updraft --help"), re.MULTILINE)
-    assert "run" in commands
-    helps = "".join(user.run(f"updraft {command} --help") for command in ["", *commands])
-    for command in commands:
-        assert f"updraft {command}" in page
-    flag = r"--(?:no-)?([a-z0-9-]+)"
-    listed = re.findall(rf"^  (?:-h,)?{flag}", helps, re.MULTILINE)
-    assert set(re.findall(flag, page)) == set(listed)

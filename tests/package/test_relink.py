@@ -65,6 +65,11 @@ def test_cmakes_find_modules_take_it(user):
     assert user.offloaded("build/condition") == {"dgesv": 1}
 
 
+def test_a_makefile_takes_it(user):
+    user.run('make product LDLIBS="$(pkg-config --libs updraft) -llapack -lm"')
+    assert user.offloaded("./product 12") == {"dgemm": 1}
+
+
 def test_autoconfs_macros_take_it(user):
     (user.folder / "configure.ac").write_text(
         "AC_INIT([condition], [1])\nAC_PROG_F77\nAX_LAPACK([], [AC_MSG_ERROR([no LAPACK])])\n"
