@@ -48,8 +48,7 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
     : path_(info.dlpi_name),
       base_(info.dlpi_addr),
       segments_(info.dlpi_phdr, info.dlpi_phnum),
-      file_name_(path_) {
-  file_name_.remove_prefix(file_name_.rfind('/') + 1);
+      file_name_(file_name_in(path_)) {
   const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (dynamic == segments_.end()) return;
   tags_ = {pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr), dynamic->p_memsz / sizeof(Elf64_Dyn)};
@@ -65,11 +64,6 @@ const Elf64_Phdr* LoadedObject::segment_at(Address address, Elf64_Word type) con
     return segment.p_type == type && address - base_ - segment.p_vaddr < segment.p_memsz;
   });
   return found != segments_.end() ? &*found : nullptr;
-}
-
-bool LoadedObject::is_called(std::string_view name) const {
-  name.remove_prefix(name.rfind('/') + 1);
-  return name == soname_ || name == file_name_;
 }
 
 const Elf64_Sym* LoadedObject::definition(std::string_view name) const {

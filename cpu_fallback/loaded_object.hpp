@@ -11,6 +11,10 @@
 
 namespace updraft {
 
+inline std::string_view file_name_in(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 /// A program or library in memory, read through its own tables. Unlike dlsym, that never waits for
 /// a dlopen in another thread, and works before the C library's constructor has run.
 class LoadedObject {
@@ -24,8 +28,8 @@ class LoadedObject {
     return segment_at(address_of(address), PT_LOAD) != nullptr;
   }
 
-  /// Whether a dependency of this name means this object. It may have aliases that are not known.
-  bool is_called(std::string_view name) const;
+  /// Whether a dependency of this file name means this object. It may have unknown aliases.
+  bool is_called(std::string_view name) const { return name == soname_ || name == file_name_; }
   /// Visits the names of its direct dependencies, in order.
   template <class Visit>
   void for_each_needed(Visit visit) const {

@@ -1,5 +1,6 @@
 #include "cpu_fallback/scopes.hpp"
 
+#include <atomic>
 #include <exception>
 #include <filesystem>
 
@@ -32,7 +33,6 @@ void Scopes::inspect(const std::function<void(const Scopes&)>& action) {
   if (failure) std::rethrow_exception(failure);
 }
 
-// The program, its preloads and all that they need were loaded first.
 Scopes::Scopes() {
   std::size_t count = 0;
   any_loaded_object([&](const LoadedObject&) { return ++count == 0; });
@@ -41,13 +41,23 @@ Scopes::Scopes() {
     objects_.push_back(object);
     return false;
   });
-  for (std::size_t i = 0; i < from_start_; ++i) {
+  // It never changes, and is slow to find among a hundred libraries.
+  static constinit std::atomic<std::size_t> known_from_start = 0;
+  if (known_from_start == 0) known_from_start = count_from_start();
+  from_start_ = known_from_start;
+  self_ = holding(reinterpret_cast<void*>(&is_trampoline));
+}
+
+// The program, its preloads and all that they need were loaded first.
+std::size_t Scopes::count_from_start() const {
+  std::size_t count = 1;
+  for (std::size_t i = 0; i < count; ++i) {
     objects_[i].for_each_needed([&](std::string_view name) {
-      const Object needed = called(name);
-      if (needed != nullptr && !is_from_start(needed)) from_start_ = needed - objects_.data() + 1;
+      if (const Object needed = called(name))
+        count = std::max<std::size_t>(count, needed - objects_.data() + 1);
     });
   }
-  self_ = holding(reinterpret_cast<void*>(&is_trampoline));
+  return count;
 }
 
 Scopes::Object Scopes::holding(const void* address) const {
@@ -57,6 +67,7 @@ Scopes::Object Scopes::holding(const void* address) const {
 }
 
 Scopes::Object Scopes::called(std::string_view name) const {
+  name = file_name_in(name);
   const auto found = std::ranges::find_if(
       objects_, [&](const LoadedObject& object) { return object.is_called(name); });
   return found != objects_.end() ? &*found : nullptr;
@@ -67,7 +78,7 @@ Scopes::Object Scopes::root_of(Object object) const {
   if (is_from_start(object)) return objects_.data();
   for (Object earlier = object - 1; !is_from_start(earlier); --earlier) {
     earlier->for_each_needed([&](std::string_view name) {
-      if (object != earlier && object->is_called(name)) object = earlier;
+      if (object != earlier && object->is_called(file_name_in(name))) object = earlier;
     });
   }
   return object;

@@ -48,6 +48,7 @@ class Scopes {
 
   Scopes();
 
+  std::size_t count_from_start() const;
   bool is_from_start(Object object) const { return object < objects_.data() + from_start_; }
   std::span<const LoadedObject> after_wrappers() const;
   Object holding(const void* address) const;
@@ -59,7 +60,7 @@ class Scopes {
   Definition for_plugin(std::string_view name, Object object) const;
 
   std::vector<LoadedObject> objects_;
-  std::size_t from_start_ = 1;
+  std::size_t from_start_ = 0;
   Object self_ = nullptr;
 };
 
