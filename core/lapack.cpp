@@ -38,7 +38,7 @@ double real_flops(const Lapack& call) {
     case gesvd:
       return qr + 4 * cube / 3 + 4 * n * vectors;
     default:
-      return (call.operation() == sygvd ? 8 * cube / 3 : 4 * cube / 3) + 3 * n * vectors;
+      return (call.is_generalised() ? 8 * cube / 3 : 4 * cube / 3) + 3 * n * vectors;
   }
 }
 

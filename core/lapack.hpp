@@ -22,13 +22,13 @@ inline View list_at(Address address, Precision precision, Index length) {
 struct Lapack {
   Routine routine{Operation::getrf};
   View a = no_array;
-  View b = no_array;      ///< The right-hand sides, or sygvd's second matrix.
+  View b = no_array;      ///< The right-hand sides, or a generalised problem's B.
   View list = no_array;   ///< Pivots, the reflectors' factors, eigenvalues or singular values.
   View left = no_array;   ///< Eigenvectors, or left singular vectors. They may take the place of A.
   View right = no_array;  ///< Right singular vectors, as rows. Likewise.
   Half half = Half::both;  ///< What is stored of a Hermitian matrix or of its factor.
   Transpose transpose = Transpose::none;
-  int form = 1;     ///< sygvd's: 1 for A x = w B x, 2 for A B x = w x, and 3 for B A x = w x.
+  int form = 1;     ///< 1 for A x = w B x, 2 for A B x = w x, and 3 for B A x = w x.
   Index first = 0;  ///< How many of the lowest eigenvalues are left out.
 
   /// By its real name, in every precision.
@@ -37,6 +37,11 @@ struct Lapack {
   bool finds_vectors() const { return left.elements() > 0 || right.elements() > 0; }
   bool is_svd() const { return routine.is_svd(); }
   bool is_eigenproblem() const { return operation() >= Operation::syev; }
+  bool is_generalised() const { return operation() >= Operation::sygvd; }
+  /// Whether the routine can be asked for only some eigenvalues. Its vectors then lie apart from A.
+  bool selects() const {
+    return operation() == Operation::syevr || operation() == Operation::sygvx;
+  }
   bool has_pivots() const { return operation() <= Operation::getri; }
   bool solves() const { return b.elements() > 0 && !is_eigenproblem(); }
   /// Whether A holds factors already.

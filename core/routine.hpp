@@ -38,17 +38,19 @@ enum class Operation : std::uint8_t {
   geqrf,
   gesdd,
   gesvd,
-  // These five are real, and the next five are their complex names.
+  // These six are real, and the next six are their complex names.
   orgqr,
   syev,
   syevd,
   syevr,
   sygvd,
+  sygvx,
   ungqr,
   heev,
   heevd,
   heevr,
   hegvd,
+  hegvx,
   dft,
   dft_r2c,
   dft_c2r,
@@ -58,12 +60,12 @@ enum class Operation : std::uint8_t {
 
 /// Each operation's name, without its precision.
 constexpr auto operation_names = std::to_array<std::string_view>(
-    {"gemm",  "symm",    "hemm",    "syrk",  "herk",   "syr2k",      "her2k",
-     "trmm",  "trsm",    "gemm3m",  "gemmt", "gemmtr", "gemm_batch", "gemm_batch_strided",
-     "getrf", "getrs",   "gesv",    "getri", "potrf",  "potrs",      "posv",
-     "potri", "geqrf",   "gesdd",   "gesvd", "orgqr",  "syev",       "syevd",
-     "syevr", "sygvd",   "ungqr",   "heev",  "heevd",  "heevr",      "hegvd",
-     "dft",   "dft_r2c", "dft_c2r", "other", "other"});
+    {"gemm",  "symm",  "hemm",   "syrk",    "herk",    "syr2k",      "her2k",
+     "trmm",  "trsm",  "gemm3m", "gemmt",   "gemmtr",  "gemm_batch", "gemm_batch_strided",
+     "getrf", "getrs", "gesv",   "getri",   "potrf",   "potrs",      "posv",
+     "potri", "geqrf", "gesdd",  "gesvd",   "orgqr",   "syev",       "syevd",
+     "syevr", "sygvd", "sygvx",  "ungqr",   "heev",    "heevd",      "heevr",
+     "hegvd", "hegvx", "dft",    "dft_r2c", "dft_c2r", "other",      "other"});
 static_assert(operation_names.size() == static_cast<int>(Operation::long_double_transform) + 1);
 
 /// Every spelling of a routine is the same routine.

@@ -58,7 +58,8 @@ double openblas_nanoseconds_an_element(const Lapack& call) {
                       static_cast<double>(call.a.elements());
     }
     default:
-      return !call.is_eigenproblem() ? 0 : call.finds_vectors() ? 45 : 15;
+      if (!call.is_eigenproblem()) return 0;
+      return 15 + 30 * static_cast<double>(call.left.columns()) / static_cast<double>(call.order());
   }
 }
 

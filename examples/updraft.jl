@@ -7,7 +7,7 @@ let process = Libdl.dlopen("")
     find(name) = Libdl.dlsym(process, name; throw_error = false)
     operations = split("""gemm symm hemm syrk herk syr2k her2k trmm trsm
         getrf getrs gesv getri potrf potrs posv potri geqrf gesdd gesvd
-        orgqr syev syevd syevr sygvd ungqr heev heevd heevr hegvd""")
+        orgqr syev syevd syevr sygvd sygvx ungqr heev heevd heevr hegvd hegvx""")
     for letter in "sdcz", operation in operations
         name = letter * operation * "_"
         address = find("updraft_version") === nothing ? nothing : find(name * "64_")

@@ -69,8 +69,8 @@
 // LAPACKE reaches these by their Fortran names.
 .macro lapack spell
   each \spell, sdcz, getrf, getrs, gesv, getri, potrf, potrs, posv, potri, geqrf, gesdd, gesvd
-  each \spell, sd, orgqr, syev, syevd, syevr, sygvd
-  each \spell, cz, ungqr, heev, heevd, heevr, hegvd
+  each \spell, sd, orgqr, syev, syevd, syevr, sygvd, sygvx
+  each \spell, cz, ungqr, heev, heevd, heevr, hegvd, hegvx
 .endm
 
 // Levels 1 and 2 are never offloaded, so only the names that a program links to are needed.

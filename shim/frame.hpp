@@ -14,7 +14,7 @@ namespace updraft {
 class Frame {
  public:
   using Word = std::uint64_t;
-  static constexpr int most_integers = 26;  ///< Those of zheevr.
+  static constexpr int most_integers = 27;  ///< Those of zhegvx.
   using Integers = std::array<Word, most_integers>;
 
   explicit Frame(const Word* slots) : slots_(slots) {}

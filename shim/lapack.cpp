@@ -119,6 +119,8 @@ void LapackRoutine::report_success(const Frame& frame, const Lapack& call) const
   write(info, 0, 0);
   if (!signature_.has(found)) return;
   write(found, 0, call.list.rows());
+  for (Index vector = 0; signature_.has(ifail) && vector < call.left.columns(); ++vector)
+    write(ifail, vector, 0);
   if (!signature_.has(isuppz)) return;
   // Like LAPACK, it gives supports only with all of the vectors. Any entry may be other than zero.
   for (Index vector = 0; call.left.columns() == call.order() && vector < call.order(); ++vector) {

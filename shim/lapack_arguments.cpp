@@ -51,8 +51,8 @@ struct Builder {
     call.first = by_index ? given.lowest - 1 : 0;
     const Index wanted = by_index ? given.highest - call.first : given.n;
     take_list(real_of(given.routine.precision), wanted);
-    if (call.operation() == sygvd) call.b = matrix(given.b, given.n, given.n);
-    if (call.operation() == syevr) {
+    if (call.is_generalised()) call.b = matrix(given.b, given.n, given.n);
+    if (call.selects()) {
       call.left = has_vectors ? matrix(given.left, given.n, wanted) : unwanted(given.left);
     } else if (has_vectors) {
       call.left = call.a;
@@ -157,6 +157,8 @@ WorkspaceLengths least_workspace(const LapackArguments& arguments) {
       return {(is_real ? 3 : 2) * n - 1};
     case syevr:
       return {(is_real ? 26 : 2) * n, 24 * n, 10 * n};
+    case sygvx:
+      return {(is_real ? 8 : 2) * n};
     case syevd:
     case sygvd:
       if (n == 1) return {1, 1, 1};

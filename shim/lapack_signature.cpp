@@ -37,6 +37,9 @@ Parameters leading_parameters(Operation real_operation) {
               il,  iu,    unread, found, list, left, ld_left, isuppz};
     case Operation::sygvd:
       return {itype, job, uplo, n, a, lda, b, ldb, list};
+    case Operation::sygvx:
+      return {itype,  job,    range, uplo, n,      a,     lda,  b,    ldb,
+              unread, unread, il,    iu,   unread, found, list, left, ld_left};
     default:
       return {job, uplo, n, a, lda, list};
   }
@@ -58,6 +61,9 @@ Parameters workspace_parameters(Operation operation, bool is_real) {
     case Operation::sygvd:
       return is_real ? Parameters{work, lwork, unread, liwork}
                      : Parameters{work, lwork, unread, lrwork, unread, liwork};
+    case Operation::sygvx:
+      return is_real ? Parameters{work, lwork, unread, ifail}
+                     : Parameters{work, lwork, unread, unread, ifail};
     default:
       return {};
   }

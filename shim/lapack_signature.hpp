@@ -34,6 +34,7 @@ enum class LapackParameter : std::uint8_t {
   ld_right,
   found,  ///< How many eigenvalues were.
   isuppz,
+  ifail,
   lwork,
   lrwork,
   liwork,

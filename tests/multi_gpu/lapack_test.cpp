@@ -37,7 +37,7 @@ TEST_CASE("Every routine of LAPACK is right for any job and shape, and writes on
           "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(71);
-  REQUIRE(lapack_routines().size() == 64);
+  REQUIRE(lapack_routines().size() == 68);
   for (const Routine routine : lapack_routines()) {
     for (int trial = 0; trial < 12; ++trial)
       require_right(engine, {random, routine, random.between(1, 14), random.between(1, 14)});

@@ -27,6 +27,10 @@ for letter, dtype in zip(
     _, _, work, info = routine("geqrf")(random.standard_normal((200, 200)).astype(dtype))
     _, _, found, _, failed = routine(form + "evr")(definite, range="I", il=3, iu=7)
     print(letter, work[0], info, found, failed, routine("getrf")(a)[1].tolist())
+    values, _, found, unconverged, failed = routine(form + "gvx")(
+        a + a.T, definite, range="I", il=3, iu=7
+    )
+    print(letter, found, unconverged[:found], failed, values[:found].round(2))
 
     singular, not_finite, indefinite = a.copy(), definite.copy(), definite.copy()
     singular[:, 7] = singular[:, 3]
@@ -40,6 +44,7 @@ for letter, dtype in zip(
         ("potrf", not_finite),
         (form + "evd", tiny),
         (form + "gvd", definite, indefinite),
+        (form + "gvx", definite, indefinite),
         ("gesvd", tiny),
     ):
         results = routine(name)(*inputs)

@@ -59,7 +59,8 @@ TEST_CASE("LAPACK's testers of eigenvalues pass with offload forced", "[device]"
   for (const char* input : {"sep.in", "se2.in"})
     check_tester(precision, "xeigtst", input, 11, {syev, syevd, syevr});
   check_tester(precision, "xeigtst",
-               precision_letters[static_cast<int>(precision)] + std::string("sg.in"), 3, {sygvd});
+               precision_letters[static_cast<int>(precision)] + std::string("sg.in"), 3,
+               {sygvd, sygvx});
 }
 
 TEST_CASE("LAPACK's testers of the SVD pass with offload forced", "[device]") {
@@ -121,9 +122,10 @@ TEST_CASE("A program sees the same workspace advice, pivots and failures on eith
   REQUIRE((alone.status == 0 && run.status == 0));
   CHECK(run.out == alone.out);
   CHECK(run.err.empty());
-  CHECK(run.cpu_reasons == Reasons{{"numerical", 28}});
+  CHECK(run.cpu_reasons == Reasons{{"numerical", 32}});
   CHECK(run.routines.at("zgeqrf") == Calls{0, 1});
   CHECK(run.routines.at("ssyevr") == Calls{0, 1});
+  CHECK(run.routines.at("zhegvx") == Calls{1, 1});
   CHECK(run.routines.at("dgesv") == Calls{1, 1});
 }
 

@@ -115,7 +115,7 @@ Dense reduced(const Dense& a, Dense b, int form) {
 }
 
 std::vector<double> eigen_residuals(const Lapack& call, const Dense& a, const Dense& b) {
-  const bool is_generalised = call.operation() == sygvd;
+  const bool is_generalised = call.is_generalised();
   const Dense values(call.list);
   const Dense all = values_of(Kind::eigenvalues, is_generalised ? reduced(a, b, call.form) : a);
   const Dense wanted =
@@ -192,8 +192,8 @@ void LapackCase::choose_jobs(Random& random) {
   arguments.job =
       operation >= syev ? random.pick({'N', 'V', 'V'}) : random.pick({'A', 'S', 'O', 'N'});
   arguments.right_job = random.pick({'A', 'S', arguments.job == 'O' ? 'S' : 'O', 'N'});
-  if (operation == sygvd) arguments.form = random.between(1, 3);
-  if (operation == syevr && random.coin()) {
+  if (operation >= sygvd) arguments.form = random.between(1, 3);
+  if ((operation == syevr || operation == sygvx) && random.coin()) {
     arguments.range = 'I';
     arguments.lowest = random.between(1, arguments.n);
     arguments.highest = random.between(arguments.lowest, arguments.n);
@@ -218,7 +218,7 @@ void LapackCase::fill(Random& random) {
   matrix_ = any(given.a, is_hermitian && !given.is_eigenproblem());
   if (is_hermitian) matrix_ = hermitian(matrix_, given.half);
   if (given.b.elements() > 0) second_ = any(given.b, true);
-  if (given.operation() == sygvd) second_ = hermitian(second_, given.half);
+  if (given.is_generalised()) second_ = hermitian(second_, given.half);
   second_.store(given.b, {given.solves() ? Half::both : given.half});
 
   // Factors are made in another array, since only their own part may be a number.
