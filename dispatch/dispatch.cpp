@@ -273,7 +273,8 @@ CallRecord offer(Routine routine, const PlanRecord& execution,
   record.kept =
       fft != nullptr ? kept.value_or(Reason::memory) : std::get<Reason>(execution.transform);
   with_process([&](Process& process) {
-    const std::optional<Call> call = fft != nullptr ? std::optional<Call>(*fft) : std::nullopt;
+    const bool matters = fft != nullptr && (!kept || process.observer.sees_every_call());
+    const std::optional<Call> call = matters ? std::optional<Call>(*fft) : std::nullopt;
     process.observer.open(record, call ? &*call : nullptr);
     if (!call || kept) return;
     const ThreadStateGuard guard;

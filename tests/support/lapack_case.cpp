@@ -90,28 +90,33 @@ Dense reflected(const Dense& a, const Dense& factors, Dense b) {
   return b;
 }
 
+View view_of(Dense& matrix) {
+  return View::matrix(address_of(matrix.values.data()), Precision::z, matrix.rows, matrix.columns,
+                      matrix.rows);
+}
+
 /// By the host devices' own solver, in double precision.
 Dense values_of(Kind kind, Dense a) {
   if (a.rows < a.columns) a = adjoint(a);
   Dense values(a.columns, 1);
-  run_on_host(SolverStep{
-      kind, View::matrix(address_of(a.values.data()), Precision::z, a.rows, a.columns, a.rows),
-      list_at(address_of(values.values.data()), Precision::z, values.rows)});
+  run_on_host(SolverStep{kind, view_of(a), view_of(values)});
   return values;
 }
 
+Dense root_of(Dense definite) {
+  run_on_host(SolverStep{Kind::cholesky, view_of(definite)});
+  return definite.within(lower);
+}
+
+Dense divided(Dense root, Dense x) {
+  run_on_host(Triangular{.solves = true, .a = {view_of(root)}, .b = view_of(x)});
+  return x;
+}
+
 /// A Hermitian matrix with the eigenvalues of a generalised problem.
-Dense reduced(const Dense& a, Dense b, int form) {
-  const auto view = [](Dense& square) {
-    return View::matrix(address_of(square.values.data()), Precision::z, square.rows, square.rows,
-                        square.rows);
-  };
-  run_on_host(SolverStep{Kind::cholesky, view(b)});
-  Dense root = b.within(lower);
-  if (form != 1) return adjoint(root) * a * root;
-  Dense inverse = Dense::identity(a.rows, a.rows);
-  run_on_host(Triangular{.solves = true, .a = {view(root)}, .b = view(inverse)});
-  return inverse * a * adjoint(inverse);
+Dense reduced(const Dense& a, const Dense& b, int form) {
+  const Dense root = root_of(b);
+  return form == 1 ? divided(root, adjoint(divided(root, a))) : adjoint(root) * a * root;
 }
 
 std::vector<double> eigen_residuals(const Lapack& call, const Dense& a, const Dense& b) {
@@ -129,9 +134,8 @@ std::vector<double> eigen_residuals(const Lapack& call, const Dense& a, const De
   const Dense other_side = (call.form == 1 ? metric * x : x) * diagonal(values);
   residuals.push_back(distance(one_side, other_side, a.norm() * metric.norm() * x.norm()));
   // In the third form it is the inverse of B in which the vectors are orthonormal.
-  residuals.push_back(
-      call.form == 3 ? distance(x * adjoint(x), b)
-                     : distance(adjoint(x) * metric * x, Dense::identity(x.columns, x.columns)));
+  const Dense root = root_of(metric);
+  residuals.push_back(from_orthonormal(call.form == 3 ? divided(root, x) : adjoint(root) * x));
   return residuals;
 }
 
