@@ -4,8 +4,10 @@ include(CMakePackageConfigHelpers)
 install(TARGETS updraft EXPORT Updraft FILE_SET HEADERS INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS updraft_command)
 if(TARGET updraft_cuda)
-  # The toolkit is seldom on the loader's own path.
-  set_target_properties(updraft_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # The toolkit is seldom on the loader's own path. A path that CMake had to rewrite would have an
+  # empty entry in the build, which means the program's working folder.
+  set_target_properties(updraft_cuda
+    PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS updraft_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
@@ -23,4 +25,5 @@ set(manual_folder "${CMAKE_INSTALL_DATAROOTDIR}/doc/updraft")
 install(FILES docs/updraft.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(FILES LICENSE README.md DESTINATION "${manual_folder}")
 install(DIRECTORY docs examples DESTINATION "${manual_folder}"
-  PATTERN updraft.1 EXCLUDE REGEX "examples/CMakeLists.txt$" EXCLUDE)
+  FILES_MATCHING REGEX "\\.(c|cpp|f90|jl|m|md|py|R|svg|toml)$" REGEX "/relink/CMakeLists.txt$"
+  REGEX "/examples/build$" EXCLUDE)

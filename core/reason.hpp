@@ -43,7 +43,8 @@ struct ReasonText {
   std::string_view meaning;
 };
 
-constexpr auto reason_texts = std::to_array<ReasonText>({
+// Not by std::to_array, which the compiler of CUDA 12.1 cannot evaluate.
+constexpr std::array<ReasonText, static_cast<int>(Reason::job) + 1> reason_texts{{
     {"too_small", "too small to gain from any GPU"},
     {"no_gain", "predicted to gain too little on the GPU"},
     {"start_up", "starting the GPU had not yet been repaid"},
@@ -72,8 +73,8 @@ constexpr auto reason_texts = std::to_array<ReasonText>({
     {"numerical", "it is singular, indefinite, not finite or badly scaled, or did not converge"},
     {"lately_numerical", "too many calls of this routine have lately had to be redone on the CPU"},
     {"job", "it asks for the eigenvalues in an interval, or has pivots that getrf never gives"},
-});
-static_assert(reason_texts.size() == static_cast<int>(Reason::job) + 1);
+}};
+static_assert(!reason_texts.back().name.empty());
 
 constexpr const ReasonText& text_of(Reason reason) {
   return reason_texts[static_cast<int>(reason)];

@@ -59,14 +59,15 @@ enum class Operation : std::uint8_t {
 };
 
 /// Each operation's name, without its precision.
-constexpr auto operation_names = std::to_array<std::string_view>(
-    {"gemm",  "symm",  "hemm",   "syrk",    "herk",    "syr2k",      "her2k",
-     "trmm",  "trsm",  "gemm3m", "gemmt",   "gemmtr",  "gemm_batch", "gemm_batch_strided",
-     "getrf", "getrs", "gesv",   "getri",   "potrf",   "potrs",      "posv",
-     "potri", "geqrf", "gesdd",  "gesvd",   "orgqr",   "syev",       "syevd",
-     "syevr", "sygvd", "sygvx",  "ungqr",   "heev",    "heevd",      "heevr",
-     "hegvd", "hegvx", "dft",    "dft_r2c", "dft_c2r", "other",      "other"});
-static_assert(operation_names.size() == static_cast<int>(Operation::long_double_transform) + 1);
+constexpr std::array<std::string_view, static_cast<int>(Operation::long_double_transform) + 1>
+    operation_names{
+        "gemm",  "symm",  "hemm",   "syrk",    "herk",    "syr2k",      "her2k",
+        "trmm",  "trsm",  "gemm3m", "gemmt",   "gemmtr",  "gemm_batch", "gemm_batch_strided",
+        "getrf", "getrs", "gesv",   "getri",   "potrf",   "potrs",      "posv",
+        "potri", "geqrf", "gesdd",  "gesvd",   "orgqr",   "syev",       "syevd",
+        "syevr", "sygvd", "sygvx",  "ungqr",   "heev",    "heevd",      "heevr",
+        "hegvd", "hegvx", "dft",    "dft_r2c", "dft_c2r", "other",      "other"};
+static_assert(!operation_names.back().empty());
 
 /// Every spelling of a routine is the same routine.
 struct Routine {

@@ -23,6 +23,7 @@ program convolution
   n = 4096
   call get_command_argument(1, argument)
   if (argument /= '') read (argument, *) n
+  if (n < 1) error stop 'N must be positive'
   half = n / 2 + 1
   allocate (circulant(n, n), signals(n, n), by_product(n, n), spectra(half, n))
   forward = fftw_plan_many_dft_r2c(1, [n], n, signals, [n], 1, n, spectra, [half], 1, half, &

@@ -26,6 +26,7 @@ static double squared_frequency(size_t index, size_t n) {
 
 int main(int argc, char** argv) {
   const int side = argc > 1 ? atoi(argv[1]) : 256;
+  if (side < 6) return EXIT_FAILURE;  // The wave would not fit.
   const size_t n = side;
   const size_t points = n * n * n;
   const size_t half = n / 2 + 1;

@@ -20,9 +20,9 @@ enum {
   UPDRAFT_MODE_GPU = 2 /* Every supported call, however small, if there is a GPU. */
 };
 
-/* Overrides the setting `mode` for the calls that follow, also for plans already made. Returns the
- * mode before, to pass back at the end of a region; or -1, changing nothing, for an unknown mode.
- */
+/* Overrides the setting `mode` for the calls that follow, also for plans already made, though of
+ * small plans only for the first 4096 alive. Returns the mode before, to pass back at the end of a
+ * region; or -1, changing nothing, for an unknown mode. */
 int updraft_set_mode(int mode);
 int updraft_get_mode(void);
 

@@ -32,6 +32,8 @@ class User:
         self.variables = {
             "PATH": f"{prefix}/bin:{BUILD}/outside/python/bin:{os.environ['PATH']}",
             "HOME": str(folder),
+            "PREFIX": str(prefix),
+            "LIBDIR": str(self.library.parent),
             "PKG_CONFIG_PATH": str(self.library.parent / "pkgconfig"),
             "LD_LIBRARY_PATH": str(driver),
             "UPDRAFT_CONFIG": "/dev/null",

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from conftest import SOURCE
 
 # For each, the size to run at, and the fewest calls that must then be offloaded.
 EXAMPLES = {
@@ -42,7 +41,7 @@ def test_the_config_file_is_valid_and_takes_effect(user):
     assert "CPU: a threshold" in explained
 
 
-def test_the_list_of_examples_is_complete():
-    listed = set(re.findall(r"\]\((\w[^)]*)\)", (SOURCE / "examples/README.md").read_text()))
-    present = {path.name for path in (SOURCE / "examples").iterdir()}
-    assert listed == present - {"CMakeLists.txt", "README.md"}
+def test_the_list_of_examples_is_complete(user):
+    listed = set(re.findall(r"\]\((\w[^)]*)\)", (user.folder / "README.md").read_text()))
+    present = {path.name for path in user.folder.iterdir()}
+    assert listed == present - {"README.md"}

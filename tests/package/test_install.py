@@ -57,6 +57,7 @@ def test_a_project_can_build_it_from_a_git_url(user):
     (user.folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.23)
         project(Fetching C)
+        set(CMAKE_CUDA_ARCHITECTURES 80)
         include(FetchContent)
         FetchContent_Declare(Updraft GIT_REPOSITORY "file://{SOURCE}"
           GIT_TAG {shell("git rev-parse HEAD", SOURCE)})
@@ -64,8 +65,12 @@ def test_a_project_can_build_it_from_a_git_url(user):
         add_executable(regions regions.c)
         target_link_libraries(regions Updraft::updraft)
         """)
-    user.run("cmake -B build -DUPDRAFT_CUDA=OFF -DCMAKE_BUILD_TYPE=None")
+    has_module = (BUILD / "libupdraft_cuda.so").exists()
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    toolkit = dict(re.findall(r"^(CUDAToolkit_ROOT):\w+=(.*)", cache, re.MULTILINE))
+    user.run(f"cmake -B build -DUPDRAFT_CUDA={has_module} -DCMAKE_BUILD_TYPE=None", **toolkit)
     user.run("cmake --build build --parallel 2 --target regions")
+    assert bool(list(user.folder.rglob("libupdraft_cuda.so"))) == has_module
     give_host_devices(user.folder / "build")
     assert user.offloaded("build/regions 100") == {"dgemm": 1}
 
@@ -78,6 +83,12 @@ def test_nothing_installed_leads_back_to_the_checkout(installed):
     recipes = shell("cat $(find . -name '*.cmake' -o -name '*.pc')", installed)
     for folder in SOURCE, BUILD, installed.with_name("first"):
         assert str(folder) not in loaded + recipes
+
+
+def test_no_library_is_searched_for_in_the_working_folder(installed):
+    for files in f"'{BUILD}'/{{updraft,*.so}}", "bin/updraft $(find . -name '*.so')":
+        for path in re.findall(r"path: \[(.*)\]", shell(f"readelf -d {files}", installed)):
+            assert all(folder.startswith("/") for folder in path.split(":")), path
 
 
 @needs_module

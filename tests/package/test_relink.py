@@ -5,11 +5,13 @@ from conftest import SOURCE
 
 CONVOLUTION = {"dgemm": 1, "fftw_dft_r2c": 1, "fftw_dft_c2r": 1}
 PKG_CONFIG = "$(pkg-config --cflags --libs updraft)"
+PLAIN = "-I$PREFIX/include -L$LIBDIR -Wl,-rpath,$LIBDIR -Wl,--no-as-needed -lupdraft"
+LAPACKS = [("", "-llapack"), ("-fdefault-integer-8 -DONLY_SOLVE", "-l:libopenblas64.so.0")]
 # It offloads dgesv, and then calls a routine that Updraft lacks.
 LAPACK_USER = SOURCE / "tests/package/condition.F90"
 
 
-@pytest.mark.parametrize("way", ["pkg-config", "plain"])
+@pytest.mark.parametrize("libraries", [PKG_CONFIG, PLAIN.replace("-Wl,--no-as-needed", "")])
 @pytest.mark.parametrize(
     "compile, expected",
     [
@@ -18,10 +20,8 @@ LAPACK_USER = SOURCE / "tests/package/condition.F90"
         ("gfortran -I/usr/include convolution.f90", CONVOLUTION),
     ],
 )
-def test_each_language_links_to_updraft_alone(user, way, compile, expected):
-    folder = user.library.parent
-    plain = f"-I{user.prefix}/include -L{folder} -Wl,-rpath,{folder} -lupdraft"
-    user.run(f"{compile} {plain if way == 'plain' else PKG_CONFIG}")
+def test_each_language_links_to_updraft_alone(user, libraries, compile, expected):
+    user.run(f"{compile} {libraries}")
     needed = user.run("readelf -d a.out")
     assert "[libupdraft.so.0]" in needed and "blas" not in needed and "fftw" not in needed
     assert user.offloaded("./a.out 12") == expected
@@ -34,20 +34,25 @@ def test_find_package_serves_each_language(user):
     assert "[libupdraft.so.0]" in user.run("readelf -d build/multiply_and_transform")
 
 
-def test_lapacks_other_routines_come_after_it(user):
-    user.run(f"gfortran '{LAPACK_USER}' {PKG_CONFIG} -llapack")
+@pytest.mark.parametrize("libraries", [PKG_CONFIG, PLAIN])
+@pytest.mark.parametrize("flags, lapack", LAPACKS)
+def test_a_lapack_comes_after_it(user, libraries, flags, lapack):
+    user.run(f"gfortran {flags} '{LAPACK_USER}' {libraries} {lapack}")
     assert user.offloaded("./a.out") == {"dgesv": 1}
 
 
-def test_pkg_config_keeps_a_blas_with_wide_integers(user):
-    user.run(
-        f"gfortran -fdefault-integer-8 -DONLY_SOLVE '{LAPACK_USER}' {PKG_CONFIG} "
-        "-l:libopenblas64.so.0"
-    )
-    assert user.offloaded("./a.out") == {"dgesv": 1}
+@pytest.mark.parametrize("libraries", [PKG_CONFIG, PLAIN])
+def test_it_serves_a_program_that_reaches_it_only_through_another_library(user, libraries):
+    (user.folder / "solve.c").write_text("""
+        int LAPACKE_dpotrf(int layout, char half, int n, double* a, int lda);
+        int main(void) { double a = 4; return LAPACKE_dpotrf(102, 'L', 1, &a, 1) != 0 || a != 2; }
+        """)
+    user.run(f"cc solve.c {libraries} -l:liblapacke.so.3")
+    assert user.offloaded("./a.out") == {"dpotrf": 1}
 
 
-def test_cmakes_find_modules_take_it(user):
+@pytest.mark.parametrize("flags, lapack", LAPACKS)
+def test_cmakes_find_modules_take_it(user, flags, lapack):
     (user.folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.18)
         project(Finding C Fortran)
@@ -58,8 +63,10 @@ def test_cmakes_find_modules_take_it(user):
         add_executable(condition "{LAPACK_USER}")
         target_link_libraries(condition LAPACK::LAPACK)
         """)
-    ours = user.library
-    user.run(f'cmake -B build -DBLAS_LIBRARIES={ours} -DLAPACK_LIBRARIES="{ours}.0;lapack"')
+    user.run(
+        f"cmake -B build -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed '-DCMAKE_Fortran_FLAGS={flags}' "
+        f"-DBLAS_LIBRARIES={user.library} '-DLAPACK_LIBRARIES={user.library}.0;{lapack}'"
+    )
     user.run("cmake --build build")
     assert user.offloaded("build/product 12") == {"dgemm": 1}
     assert user.offloaded("build/condition") == {"dgesv": 1}
