@@ -64,7 +64,7 @@ def test_cmakes_find_modules_take_it(user, flags, lapack):
         target_link_libraries(condition LAPACK::LAPACK)
         """)
     user.run(
-        f"cmake -B build -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed '-DCMAKE_Fortran_FLAGS={flags}' "
+        f"FFLAGS='{flags}' cmake -B build -DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed "
         f"-DBLAS_LIBRARIES={user.library} '-DLAPACK_LIBRARIES={user.library}.0;{lapack}'"
     )
     user.run("cmake --build build")
