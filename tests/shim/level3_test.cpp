@@ -122,6 +122,14 @@ TEST_CASE("With the setting, device pointers work at any size and host pointers 
   run_scenario("every_routine", settings);
 }
 
+TEST_CASE("Device pointers are served even in cpu mode, since the CPU cannot read them",
+          "[device]") {
+  Environment settings{{"UPDRAFT_DEVICE_POINTERS", "on"}, {"UPDRAFT_MODE", "cpu"}};
+  check_each(run_scenario("every_routine", settings), standard_operations, false);
+  settings["MEMORY"] = number_of(Memory::device);
+  check_each(run_scenario("every_routine", settings), standard_operations, true);
+}
+
 TEST_CASE("Device pointers that no GPU can serve end the program with a message") {
   const Run run =
       run_preloaded({"linked", "every_routine"}, {{"UPDRAFT_DEVICE_POINTERS", "on"},
