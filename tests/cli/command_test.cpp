@@ -174,6 +174,19 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
                 "256 GiB");
 }
 
+TEST_CASE("updraft explain counts a panel that two GPUs share once") {
+  // Under this cap copying sets the pace, and two GPUs receive as much between them as one does.
+  const auto seconds_on = [](const std::string& gpus) {
+    const std::string text =
+        output_of({"explain", "dgemm", "16384", "--mode=gpu", "--gpu-memory=512MiB", gpus},
+                  {{"UPDRAFT_BACKEND", "/missing.so"}});
+    std::smatch time;
+    REQUIRE(std::regex_search(text, time, std::regex("([\\d.]+) (m?)s on \\w+ GPU")));
+    return std::stod(time[1]) * (time[2] == "m" ? 1e-3 : 1);
+  };
+  CHECK(seconds_on("--gpus=0,1") < 0.9 * seconds_on("--gpus=0"));
+}
+
 TEST_CASE("updraft explain foresees how many calls pass before the GPU starts") {
   const Calls calls = run_scenario("many_large_products", {{"UPDRAFT_MODE", ""}}).total();
   CHECK(has(output_of({"explain", "dgemm", "1024"}),
