@@ -12,6 +12,8 @@ TARGETS = {
     "zgesv,4096,4096,4096": 1.0,
     "dsyevd,4096,4096,0": 14.0,
     "zheevd,2048,2048,0": 1.0,
+    "dsygvd,2048,2048,0": 1.0,
+    "zhegvx,1024,1024,0": 1.0,
     "dgesdd,2048,2048,0": 1.0,
     "dgesdd,512,16384,0": 1.0,
     "sgesdd,2048,2048,0": 1.0,
@@ -22,7 +24,7 @@ NEAR_CROSSOVER = [
     f"{name},{n},{n},1"
     for names, sizes in (
         (("dgesv", "zgesv", "dpotrf", "dgeqrf"), (256, 512, 1024, 1536, 2048)),
-        (("dsyevd", "zheevd", "ssyevr", "dgesdd"), (224, 384, 512, 768)),
+        (("dsyevd", "zheevd", "ssyevr", "zhegvx", "dgesdd"), (224, 384, 512, 768)),
     )
     for name in names
     for n in sizes

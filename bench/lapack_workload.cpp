@@ -10,6 +10,7 @@ namespace updraft::bench {
 namespace {
 
 using enum Operation;
+using P = LapackParameter;
 using Vector = std::vector<Scalar>;
 
 double length_of(const Vector& x) {
@@ -33,18 +34,19 @@ struct Workload {
   const int n = shape.n();
   const int order = std::min(m, n);
   const int sides = shape.k();
+  const LapackSignature signature{routine};
   const bool is_svd = routine.is_svd();
-  const std::vector<T> matrix = make_matrix();
-  const std::vector<T> given_sides = noise<T>(Index{m} * sides);
+  const bool is_generalised = signature.has(P::itype);
+  const std::vector<T> matrix = make_matrix(operation == potrf || operation == posv);
+  const std::vector<T> given_b = is_generalised ? make_matrix(true) : noise<T>(Index{m} * sides);
   std::vector<T> a = matrix;
-  std::vector<T> b = given_sides;
+  std::vector<T> b = given_b;
   std::vector<Scalar> list = std::vector<Scalar>(order);
-  std::vector<T> left = std::vector<T>(is_svd || operation == syevr ? Index{m} * order : 0);
+  std::vector<T> left = std::vector<T>(signature.has(P::left) ? Index{m} * order : 0);
   std::vector<T> right = std::vector<T>(is_svd ? Index{order} * n : 0);
 
-  std::vector<T> make_matrix() const {
+  std::vector<T> make_matrix(bool is_definite) const {
     std::vector<T> made = noise<T>(Index{m} * n);
-    const bool is_definite = operation == potrf || operation == posv;
     const bool is_deficient = shape.has(":deficient");
     const double least_scale = !shape.has(":graded")          ? 1
                                : is_double(routine.precision) ? 1e-14
@@ -91,12 +93,15 @@ struct Workload {
   double error() const {
     const Vector x = noise<Scalar>(n);
     const Vector wanted = times(matrix, m, x);
-    const std::vector<T>& vectors = operation == syevr ? left : a;
+    const std::vector<T>& vectors = left.empty() ? a : left;
+    const auto rebuilt = [&](const Vector& y) {
+      return times(vectors, m, scaled(times(vectors, m, y, true)));
+    };
     switch (operation) {
       case gesv:
       case posv:
         return distance(times(matrix, m, Vector(b.begin(), b.begin() + m)),
-                        Vector(given_sides.begin(), given_sides.begin() + m));
+                        Vector(given_b.begin(), given_b.begin() + m));
       case potrf:
         return distance(
             times(a, m, times(a, m, x, true, std::greater_equal()), false, std::greater_equal()),
@@ -110,7 +115,10 @@ struct Workload {
       case syev:
       case syevd:
       case syevr:
-        return distance(times(vectors, m, scaled(times(vectors, m, x, true))), wanted);
+        return distance(rebuilt(x), wanted);
+      case sygvd:
+      case sygvx:
+        return distance(times(given_b, m, rebuilt(times(given_b, m, x))), wanted);
       default:
         fail("knowing how to check the routine");
     }
@@ -119,7 +127,6 @@ struct Workload {
   Measurement time() {
     void* function = dlsym(RTLD_DEFAULT, (name_of(routine) + "_").c_str());
     if (function == nullptr) fail("finding the routine");
-    const LapackSignature signature(routine);
 
     // Any other argument gets zeros enough for a workspace. Pages that stay untouched cost nothing.
     const auto ample = static_cast<int>(
@@ -127,14 +134,15 @@ struct Workload {
     std::vector<std::unique_ptr<void, decltype(&std::free)>> spare;
     Frame::Integers words{};
     words.fill(1);
-    for (int i = 0; i <= signature.position(LapackParameter::info); ++i)
+    for (int i = 0; i <= signature.position(P::info); ++i)
       words[i] = address_of(spare.emplace_back(std::calloc(ample, sizeof(T)), std::free).get());
-    using P = LapackParameter;
+    const int first_form = 1;
     for (const auto& [parameter, value] :
          std::initializer_list<std::pair<P, const void*>>{{P::job, is_svd ? "S" : "V"},
                                                           {P::right_job, "S"},
                                                           {P::range, "A"},
                                                           {P::uplo, "L"},
+                                                          {P::itype, &first_form},
                                                           {P::m, &m},
                                                           {P::n, &n},
                                                           {P::count, &sides},
@@ -155,7 +163,7 @@ struct Workload {
 
     const auto reset = [&] {
       std::ranges::copy(matrix, a.begin());
-      std::ranges::copy(given_sides, b.begin());
+      std::ranges::copy(given_b, b.begin());
     };
     const auto run = [&] {
       std::apply([&](auto... word) { call<void>(function, word...); }, words);
