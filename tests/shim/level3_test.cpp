@@ -112,7 +112,10 @@ TEST_CASE("Pinned and managed operands need no setting", "[device]") {
 
 TEST_CASE("With the setting, device pointers work at any size and host pointers as before",
           "[device]") {
-  Environment settings{{"UPDRAFT_DEVICE_POINTERS", "on"}, {"UPDRAFT_MODE", "auto"}};
+  // Even in cpu mode, since the CPU cannot read them.
+  const std::string mode = GENERATE("auto", "cpu");
+  CAPTURE(mode);
+  Environment settings{{"UPDRAFT_DEVICE_POINTERS", "on"}, {"UPDRAFT_MODE", mode}};
   check_each(run_scenario("every_routine", settings), standard_operations, false);
   settings["MEMORY"] = number_of(Memory::device);
   check_each(run_scenario("every_routine", settings), standard_operations, true);
@@ -120,14 +123,6 @@ TEST_CASE("With the setting, device pointers work at any size and host pointers 
   CHECK(run_scenario("nothing_to_do", settings).total() == Calls{1, 0});
   settings["UPDRAFT_REPORT"] = "";
   run_scenario("every_routine", settings);
-}
-
-TEST_CASE("Device pointers are served even in cpu mode, since the CPU cannot read them",
-          "[device]") {
-  Environment settings{{"UPDRAFT_DEVICE_POINTERS", "on"}, {"UPDRAFT_MODE", "cpu"}};
-  check_each(run_scenario("every_routine", settings), standard_operations, false);
-  settings["MEMORY"] = number_of(Memory::device);
-  check_each(run_scenario("every_routine", settings), standard_operations, true);
 }
 
 TEST_CASE("Device pointers that no GPU can serve end the program with a message") {
