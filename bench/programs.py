@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -30,6 +30,8 @@ TIMING_NOISE = 1.03
 NVBLAS_TILE = 4096
 NVBLAS_GRACE_SECONDS = 10  # It is stopped this long after twice the time of the CPU libraries.
 WHOLE = "whole process"
+PROFILED_ROUTINES = 10
+PROFILED_FIELDS = ("gpu_calls", "gpu_seconds", "cpu_calls", "cpu_seconds")
 # Lets Open MPI start in a container, as root and with no network.
 LOCAL_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -222,16 +224,24 @@ def programs(bench: Harness) -> list[Program]:
     ]
 
 
-def offloaded_calls(reports: Path) -> str:
-    """Of each routine, over all the processes that left a report in the folder."""
-    on_gpu, on_cpu = Counter[str](), Counter[str]()
-    for path in reports.iterdir():
-        for row in json.loads(path.read_text())["routines"]:
-            on_gpu[row["name"]] += row["gpu_calls"]
-            on_cpu[row["name"]] += row["cpu_calls"]
-    calls = on_gpu + on_cpu
-    each = (f"{name} {count} of {calls[name]}" for name, count in sorted((+on_gpu).items()))
-    return ", ".join([f"{on_gpu.total()} of {calls.total()} calls", *each])
+def show_profile(folder: Path) -> None:
+    """The routines that took longest, over all the processes that left a report in the folder."""
+    reports = [json.loads(path.read_text()) for path in folder.iterdir()]
+    totals = defaultdict[str, Counter[str]](Counter)
+    for row in (row for report in reports for row in report["routines"]):
+        totals[row["name"]].update({field: row[field] for field in PROFILED_FIELDS})
+
+    def seconds(name: str) -> float:
+        return totals[name]["gpu_seconds"] + totals[name]["cpu_seconds"]
+
+    print("| Routine | Calls on the GPU | Their seconds | Calls on the CPU | Their seconds |")
+    print("|---|--:|--:|--:|--:|")
+    for name in sorted(totals, key=seconds, reverse=True)[:PROFILED_ROUTINES]:
+        cells = [name, *(str(round(totals[name][field], 2)) for field in PROFILED_FIELDS)]
+        print("| " + " | ".join(cells) + " |")
+    starts = [report["start_seconds"] for report in reports if report["devices"]]
+    longest = f", in {max(starts):.2f} s at most" if starts else ""
+    print(f"{len(starts)} of {len(reports)} processes started a GPU{longest}.", flush=True)
 
 
 def relative_error(step: Step, on_cpu: Step) -> float:
@@ -257,7 +267,7 @@ def compare(bench: Harness, program: Program, size: Size) -> None:
     # The report slows small calls, so it has its own run. That comes first, to warm the file cache.
     reports = Path(tempfile.mkdtemp(dir=bench.scratch))
     reported = timed(bench.preload | {"UPDRAFT_REPORT": str(reports / "%p.json")})
-    print(f"Offloaded: {offloaded_calls(reports)}", flush=True)
+    show_profile(reports)
     on_cpu = timed({})
     ours = timed(bench.preload)
     nvblas: Steps = {}
