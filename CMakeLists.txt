@@ -67,9 +67,10 @@ add_library(updraft_multi_gpu STATIC
 target_link_libraries(updraft_multi_gpu PUBLIC updraft_core)
 
 add_library(updraft_dispatch STATIC
-  dispatch/backend_loader.cpp dispatch/calibration.cpp dispatch/call_record.cpp
-  dispatch/call_size.cpp dispatch/config_file.cpp dispatch/cost_model.cpp dispatch/cpu_model.cpp
-  dispatch/destination.cpp dispatch/dispatch.cpp dispatch/hardware.cpp dispatch/lapack_effort.cpp
+  dispatch/backend_loader.cpp dispatch/blas_model.cpp dispatch/calibration.cpp
+  dispatch/call_record.cpp dispatch/call_size.cpp dispatch/config_file.cpp dispatch/cost_model.cpp
+  dispatch/destination.cpp dispatch/dispatch.cpp dispatch/fftw_model.cpp dispatch/hardware.cpp
+  dispatch/lapack_effort.cpp
   dispatch/launcher.cpp dispatch/nvblas_config.cpp dispatch/nvtx.cpp dispatch/observer.cpp
   dispatch/offloader.cpp dispatch/options.cpp dispatch/plan_table.cpp dispatch/profile.cpp
   dispatch/report.cpp dispatch/router.cpp dispatch/settings.cpp dispatch/small_file.cpp

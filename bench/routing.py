@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import CORES, WARM_UP, Harness, Settings
 
-SEED = 4  # The model was fitted to the shapes of others.
+SEED = 5  # The model was fitted to the shapes of others.
 PRODUCT_COUNT = 160
 TRANSFORM_COUNT = 60
 TOLERANCE = 1.15

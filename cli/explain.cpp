@@ -144,7 +144,7 @@ void explain(const Question& question) {
   line("Predicted", fmt::format("{} on the CPU (threads: {})", duration_text(on_cpu), threads));
   line("", fmt::format("{} on {}, after {} to start", duration_text(on_gpu),
                        devices == 1 ? "one GPU" : fmt::format("{} GPUs", devices),
-                       duration_text(machine.costs.start_seconds)));
+                       duration_text(machine.start_seconds())));
   if (job) print_split(*job, settings.gpus);
   line("Basis",
        card.name.empty()

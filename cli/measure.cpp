@@ -20,7 +20,7 @@
 namespace updraft::cli {
 namespace {
 
-constexpr int gpu_steps = 3;
+constexpr int gpu_steps = 4;
 constexpr int cpu_steps = 5;
 
 // With these, even a slow machine is done within a minute.
@@ -131,6 +131,7 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
   const Timing short_call = time("GPU: starting, and a short call", probe::short_call());
   const Timing upload = time("GPU: the link, one way", probe::upload());
   const Timing both_ways = time("GPU: the link, both ways", probe::both_ways());
+  const Timing short_transform = time("GPU: a short transform", probe::short_transform());
   if (!all_offloaded) return {};
   const Usage usage = offloader.usage();
   const DeviceUsage& device = usage.devices[0];
@@ -142,6 +143,7 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
           short_call.set_up(),
           both_ways.set_up(),
           short_call.later,
+          short_transform.later,
           upload.later,
           both_ways.later};
 }

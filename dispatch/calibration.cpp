@@ -57,20 +57,29 @@ OffloadCosts fit_costs(const Profile::Gpu& gpu) {
   Machine machine{gpu.copy_threads, Machine::alike(gpu.rates)};
   OffloadCosts& costs = machine.costs;
   costs = {.call_seconds = least_call_seconds,
+           .transform_seconds = least_call_seconds,
            .start_seconds = gpu.start,
            .plan_seconds = gpu.plan,
            .least_speed_up = 1};
   const auto bytes = [](const Call& call) { return static_cast<double>(operand_bytes(call)); };
   const auto rate = [&](const Call& call, double seconds) {
-    return bytes(call) / std::max(seconds / 2, seconds - costs.latency(bytes(call)));
+    return bytes(call) / std::max(seconds / 2, seconds - costs.latency(call, bytes(call)));
+  };
+  const auto refine_latency = [&](double& least, const Call& call, double seconds) {
+    const double excess = seconds - gpu_seconds(call, machine, 1);
+    least = std::max(least_call_seconds, least + excess * least / costs.latency(call, bytes(call)));
   };
   for (int round = 0; round < rounds; ++round) {
     costs.link_byte_rate = rate(probe::upload(), gpu.upload);
     costs.copy_byte_rate = std::max(costs.link_byte_rate, rate(probe::both_ways(), gpu.both_ways)) /
                            std::min(gpu.copy_threads, OffloadCosts::most_copying_cores);
-    const double excess = gpu.short_call - gpu_seconds(probe::short_call(), machine, 1);
-    const double share = costs.call_seconds / costs.latency(bytes(probe::short_call()));
-    costs.call_seconds = std::max(least_call_seconds, costs.call_seconds + share * excess);
+    refine_latency(costs.call_seconds, probe::short_call(), gpu.short_call);
+    if (gpu.short_transform > 0) {
+      refine_latency(costs.transform_seconds, probe::short_transform(), gpu.short_transform);
+    } else {
+      const OffloadCosts usual;
+      costs.transform_seconds = costs.call_seconds * usual.transform_seconds / usual.call_seconds;
+    }
   }
   return costs;
 }
@@ -108,8 +117,10 @@ double Calibration::fft_seconds(const Fft& fft, int threads, bool measured) cons
 }
 
 Machine Calibration::machine(const Settings& settings, int cores) const {
-  Machine machine{
-      .cores = cores, .most_copy_threads = settings.copy_threads.value_or(cores), .costs = costs_};
+  Machine machine{.cores = cores,
+                  .ranks_per_gpu = settings.expected_ranks_per_gpu,
+                  .most_copy_threads = settings.copy_threads.value_or(cores),
+                  .costs = costs_};
   if (!profile.gpu.name.empty() && !profile.hardware.has_unlike_cards())
     machine.gpus = Machine::alike(profile.gpu.rates.under(settings.arithmetic));
   return machine;

@@ -14,9 +14,6 @@ namespace updraft {
 namespace {
 
 constexpr double batch_item_latency = 40e-6;
-/// The share of a call's latency that goes on a product's many small steps, which a transform
-/// lacks.
-constexpr double latency_of_steps = 0.4;
 constexpr double triangular_step_latency = 35e-6;
 
 constexpr double solver_load_seconds = 0.1;
@@ -145,9 +142,9 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   const auto* lapack = std::get_if<Lapack>(&call);
   const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops(call);
   const double arithmetic = serial_seconds + unevenness * work / (share_of_peak_flops * peak);
-  const double further_calls =
-      2 * (devices - 1) - (std::holds_alternative<Fft>(call) ? latency_of_steps : 0);
-  return machine.costs.latency(up + down) + machine.costs.call_seconds * further_calls +
+  const double further_calls = 2 * (devices - 1);
+  return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
+         machine.costs.call_seconds * further_calls +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
 

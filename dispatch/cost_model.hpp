@@ -14,8 +14,9 @@ struct OffloadCosts {
   static constexpr int most_copying_cores = 14;
 
   double link_byte_rate = updraft::link_byte_rate;
-  double copy_byte_rate = 5e9;   ///< Of staging, by one core.
-  double call_seconds = 220e-6;  ///< Of one that moves next to nothing.
+  double copy_byte_rate = 5e9;        ///< Of staging, by one core.
+  double call_seconds = 220e-6;       ///< Of one that moves next to nothing.
+  double transform_seconds = 160e-6;  ///< Likewise. It lacks a product's many small steps.
   double start_seconds = 0.6;
   double plan_seconds = 0.15;
   double least_speed_up = 1.1;  ///< A margin for a machine that has not been measured.
@@ -25,7 +26,10 @@ struct OffloadCosts {
   }
 
   /// What a call takes beyond its bytes at the full rates, which a short one never reaches.
-  double latency(double bytes) const { return call_seconds * (1 + 7 * bytes / (bytes + 30e6)); }
+  double latency(const Call& call, double bytes) const {
+    const double least = std::holds_alternative<Fft>(call) ? transform_seconds : call_seconds;
+    return least * (1 + 7 * bytes / (bytes + 30e6));
+  }
 
   /// The libraries are loaded by then.
   double further_start_seconds() const { return start_seconds * 2 / 3; }
@@ -35,9 +39,12 @@ struct Machine {
   int cores = 1;
   /// In the order of use. They are data-centre cards until the real ones are known.
   std::array<FlopRates, max_devices> gpus = alike({60e12, 30e12});
-  int ranks_per_gpu = 1;  ///< They share its arithmetic and its link.
+  int ranks_per_gpu = 1;  ///< They are taken to make their calls together, and so to take turns.
   int most_copy_threads = OffloadCosts::most_copying_cores;
   OffloadCosts costs{};
+
+  /// Of the first GPU. The driver does part of it for one process at a time.
+  double start_seconds() const { return costs.start_seconds * (ranks_per_gpu + 2) / 3; }
 
   static std::array<FlopRates, max_devices> alike(FlopRates rates) {
     std::array<FlopRates, max_devices> all;

@@ -2,6 +2,8 @@
 
 // Predicted times of the CPU libraries. Where unsure, the figures flatter them.
 
+#include <cmath>
+
 #include "core/op.hpp"
 
 namespace updraft {
@@ -12,7 +14,10 @@ struct Speed {
   double together = 1;
   int team = 1;  ///< The threads that `together` is for.
 
-  double with(int threads) const;
+  double with(int threads) const {
+    if (threads >= team) return together;
+    return alone * std::pow(together / alone, std::log(threads) / std::log(team));
+  }
 };
 
 struct BlasSpeeds {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace updraft {
 
@@ -17,5 +18,8 @@ struct Hardware {
 
   bool operator==(const Hardware&) const = default;
 };
+
+/// A guess, of at least one, at how many GPUs CUDA would see, given CUDA_VISIBLE_DEVICES.
+int count_visible_gpus(std::string_view visible_devices);
 
 }  // namespace updraft

@@ -26,6 +26,7 @@ double gpu_microseconds_a_column(const Lapack& call) {
     case posv:
       return 0.5 + solving;
     case geqrf:
+    case orgqr:
       return 4.5;
     case gesdd:
     case gesvd:
@@ -49,6 +50,7 @@ double openblas_nanoseconds_an_element(const Lapack& call) {
     case posv:
       return 1.5;
     case geqrf:
+    case orgqr:
       return 10;
     case gesdd:
     case gesvd: {

@@ -23,11 +23,14 @@ Offloader::Offloader(const Settings& settings, const Calibration& calibration, v
       at_exit_(at_exit),
       loader_(settings.backend),
       cores_(ProcessCores().share_among(settings.rank.count)),
+      ranks_per_gpu_(settings.expected_ranks_per_gpu),
       router_(assumed_machine(), settings.dry_run ? calibration.assumed_devices(settings) : 1) {}
 
 Machine Offloader::assumed_machine() const {
-  return is_other_card_ ? Calibration().machine(settings_, cores_)
-                        : calibration_.machine(settings_, cores_);
+  Machine machine = is_other_card_ ? Calibration().machine(settings_, cores_)
+                                   : calibration_.machine(settings_, cores_);
+  machine.ranks_per_gpu = ranks_per_gpu_;
+  return machine;
 }
 
 void Offloader::close(Reason reason) {
@@ -173,13 +176,13 @@ void Offloader::check_card(const DeviceUsage& device) {
 void Offloader::inform_router() {
   const std::vector<DeviceUsage>& devices = engine_.load()->devices();
   if (!devices.empty() && devices[0].memory_limit > 0) check_card(devices[0]);
+  if (!devices.empty()) ranks_per_gpu_ = std::ranges::max(devices, {}, &DeviceUsage::ranks).ranks;
   Machine machine = assumed_machine();
   int working = 0;
   for (const DeviceUsage& device : devices) {
     if (device.is_retired()) continue;
     if (device.memory_limit > 0)
       std::fill(machine.gpus.begin() + working, machine.gpus.end(), device.info.rates);
-    machine.ranks_per_gpu = std::max(machine.ranks_per_gpu, device.ranks);
     ++working;
   }
   const std::scoped_lock lock(router_mutex_);

@@ -88,6 +88,7 @@ class Offloader {
   static constexpr Reason still_open{reason_texts.size()};
   std::atomic<Reason> closed_ = still_open;
   std::atomic<int> cores_;
+  std::atomic<int> ranks_per_gpu_;
 
   std::mutex router_mutex_;
   Router router_;

@@ -11,6 +11,8 @@ namespace {
 
 /// Rises only if a field changes its meaning or goes away.
 constexpr int format_version = 1;
+/// Not every file of that format has it.
+constexpr std::string_view optional_key = "short_transform_seconds";
 
 /// Visits each field with its table, its key and, for a number, the least and most that it may be.
 /// `visit` may fill the fields in as it goes.
@@ -43,6 +45,7 @@ void for_each_field(AnyProfile& profile, Visit visit) {
   visit("gpu", "start_seconds", gpu.start, 0, hour);
   visit("gpu", "plan_seconds", gpu.plan, 0, hour);
   visit("gpu", "short_call_seconds", gpu.short_call, instant, hour);
+  visit("gpu", optional_key, gpu.short_transform, 0, hour);
   visit("gpu", "upload_seconds", gpu.upload, instant, hour);
   visit("gpu", "both_ways_seconds", gpu.both_ways, instant, hour);
 }
@@ -56,8 +59,9 @@ std::optional<Profile> read_profile(const std::string& path, Complaints& complai
   if ((*file)["format"].value<int>() != format_version)
     fault = fmt::format("it is not a profile of format {}", format_version);
   Profile profile;
-  for_each_field(profile, [&]<class Field>(const char* table, const char* key, Field& field,
+  for_each_field(profile, [&]<class Field>(const char* table, std::string_view key, Field& field,
                                            double least, double most) {
+    if (key == optional_key && !(*file)[table][key]) return;
     std::optional<Field> value = (*file)[table][key].template value<Field>();
     if constexpr (std::is_arithmetic_v<Field>) {
       const auto number = static_cast<double>(value.value_or(-1));
@@ -75,7 +79,7 @@ std::optional<Profile> read_profile(const std::string& path, Complaints& complai
 std::string profile_text(const Profile& profile) {
   toml::table file{{"format", format_version}};
   for_each_field(profile,
-                 [&](const char* table, const char* key, const auto& field, double, double) {
+                 [&](const char* table, std::string_view key, const auto& field, double, double) {
                    file.emplace<toml::table>(table).first->second.as_table()->insert(key, field);
                  });
   std::ostringstream text;

@@ -30,6 +30,7 @@ double mean_over_transforms(Time time) {
 
 // These are in single precision, so that no card's arithmetic hides its link.
 inline Product short_call() { return imagined_gemm(Precision::s, 1024, 1024, 512); }
+inline Fft short_transform() { return imagined_fft(Operation::dft, {512, 512}, 1, Precision::c); }
 inline Product upload() { return imagined_gemm(Precision::s, 8192, 8, 8192); }
 inline Fft both_ways() { return imagined_fft(Operation::dft, {256}, 1 << 16, Precision::c); }
 
@@ -54,6 +55,7 @@ struct Profile {
     double start = 0;
     double plan = 0;
     double short_call = 0;
+    double short_transform = 0;  ///< Zero if the file lacks it.
     double upload = 0;
     double both_ways = 0;
   };

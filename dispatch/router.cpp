@@ -23,7 +23,7 @@ double repay(double& debt, double saving) { return debt = std::max(0.0, debt - s
 Route Router::screen(const Call& call, double cpu_seconds, const Machine& machine) {
   const double predicted = gpu_seconds(call, machine, 1);
   if (machine.costs.gains(cpu_seconds, predicted)) return {};
-  const bool is_small = !machine.costs.gains(cpu_seconds, machine.costs.call_seconds);
+  const bool is_small = !machine.costs.gains(cpu_seconds, machine.costs.latency(call, 0));
   return {is_small ? Reason::too_small : Reason::no_gain, {}, predicted};
 }
 
@@ -87,8 +87,9 @@ int Router::affordable_devices(const Call& call) {
 
 double Router::set_up(const Call& call, int devices) {
   double seconds = start_debt_ = 0;
-  for (const OffloadCosts& costs = machine_.costs; devices_started_ < devices; ++devices_started_)
-    seconds += devices_started_ == 0 ? costs.start_seconds : costs.further_start_seconds();
+  for (; devices_started_ < devices; ++devices_started_)
+    seconds +=
+        devices_started_ == 0 ? machine_.start_seconds() : machine_.costs.further_start_seconds();
   if (const auto* fft = std::get_if<Fft>(&call)) {
     Debt& debt = debt_of(*fft, devices);
     debt.seconds = 0;

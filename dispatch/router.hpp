@@ -87,7 +87,7 @@ class Router {
   int devices_present_;
   int devices_paid_for_ = 1;
   int devices_started_ = 0;
-  double start_debt_ = machine_.costs.start_seconds;
+  double start_debt_ = machine_.start_seconds();
   double saved_ = 0;
   std::array<Debt, most_cached_plans / 2> debts_;  // A batch may take two plans.
   std::size_t next_debt_ = 0;

@@ -5,6 +5,7 @@
 
 #include "dispatch/call_size.hpp"
 #include "dispatch/config_file.hpp"
+#include "dispatch/hardware.hpp"
 #include "dispatch/nvblas_config.hpp"
 #include "dispatch/options.hpp"
 #include "dispatch/words.hpp"
@@ -172,6 +173,12 @@ Settings read_settings(const LookUp& look_up, Complaints& complaints) {
   if (settings.dry_run && settings.report.empty()) settings.report = "stderr";
   settings.rank = rank_from_launcher(look_up);
   settings.rank.has_own_gpus = settings.rank_has_own_gpus.value_or(settings.rank.has_own_gpus);
+  if (settings.rank.count > 1 && !settings.rank.has_own_gpus) {
+    const Index gpus = settings.gpus.empty()
+                           ? count_visible_gpus(value_of(look_up, "CUDA_VISIBLE_DEVICES"))
+                           : std::ssize(settings.gpus);
+    settings.expected_ranks_per_gpu = static_cast<int>(divide_up(settings.rank.count, gpus));
+  }
   settings.is_profiled = !value_of(look_up, "NVTX_INJECTION64_PATH").empty();
   return settings;
 }

@@ -36,7 +36,8 @@ struct Settings {
   std::string log;
 
   Rank rank;
-  bool is_profiled{};  ///< A tool such as Nsight listens for NVTX ranges.
+  int expected_ranks_per_gpu = 1;  ///< As far as can be told before CUDA starts.
+  bool is_profiled{};              ///< A tool such as Nsight listens for NVTX ranges.
   std::string config_file;
   /// All that took effect, each overriding those before it.
   std::vector<Assignment> assignments;

@@ -219,7 +219,7 @@ TEST_CASE("updraft calibrate shows progress and crossovers, and later runs use i
       {"HOME", home.path()}, {"XDG_CONFIG_HOME", ""}, {"UPDRAFT_PROFILE", ""}};
   const Run run = updraft({"calibrate"}, settings);
   REQUIRE(run.status == 0);
-  CHECK((has(run.err, "^\\[1/13\\]") && has(run.err, "\\[13/13\\].*\n$")));
+  CHECK((has(run.err, "^\\[1/14\\]") && has(run.err, "\\[14/14\\].*\n$")));
   CHECK((has(run.out, "dgemm, matrix size +(\\d+|never) +(\\d+|never)\n") &&
          has(run.out, "3-D FFT")));
   const std::string path = home / ".config/updraft/profile.toml";

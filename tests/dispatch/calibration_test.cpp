@@ -104,6 +104,24 @@ TEST_CASE("The fitted model gives back the times that were measured") {
   CHECK(calibration.machine(emulating, 16).gpus[0].double_precision == 4e12);
 }
 
+TEST_CASE("A short transform's time is saved and fitted, and without one it follows a product's") {
+  Profile profile = stored_profile();
+  const auto machine = [&] { return Calibration(profile).machine(settings_in({}), 16); };
+  const auto share = [](const OffloadCosts& costs) {
+    return costs.transform_seconds / costs.call_seconds;
+  };
+  REQUIRE(profile.gpu.short_transform == 0);
+  CHECK(is_near(share(machine().costs), share({})));
+
+  profile.gpu.short_transform = 0.0015;
+  const Folder folder;
+  Complaints complaints;
+  profile =
+      read_profile(folder.write("my.toml", profile_text(profile)), complaints).value_or(Profile{});
+  CHECK(is_near(gpu_seconds(probe::short_transform(), machine(), 1), 0.0015, 0.01));
+  CHECK(is_near(gpu_seconds(probe::short_call(), machine(), 1), profile.gpu.short_call, 0.01));
+}
+
 TEST_CASE("The fit gives back threaded transforms' times, however short or long") {
   Profile profile = stored_profile();
   profile.all_threads.guessed_transforms = GENERATE(5e-5, 3e-4, 1e-3, 1e-2);

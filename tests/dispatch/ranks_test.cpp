@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "dispatch/hardware.hpp"
 #include "dispatch/settings.hpp"
 #include "tests/support/backend_under_test.hpp"
 #include "tests/support/catch.hpp"
@@ -70,6 +71,32 @@ TEST_CASE("A rank has its GPUs to itself if Slurm or the user says so") {
   step["UPDRAFT_RANK_HAS_OWN_GPUS"] = "off";
   CHECK_FALSE(rank_in(step).has_own_gpus);
   CHECK(rank_in({{"UPDRAFT_RANK_HAS_OWN_GPUS", "on"}}).has_own_gpus);
+}
+
+TEST_CASE("Before CUDA starts, the ranks are taken to share the GPUs that are listed or visible") {
+  const auto sharers = [](Environment variables) {
+    variables.insert({{"MPI_LOCALRANKID", "0"}, {"MPI_LOCALNRANKS", "16"}});
+    return settings_in(variables).expected_ranks_per_gpu;
+  };
+  CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "3"}}) == 16);
+  CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}}) == 6);
+  CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}, {"UPDRAFT_GPUS", "0,2"}}) == 8);
+  CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "3"}, {"UPDRAFT_RANK_HAS_OWN_GPUS", "on"}}) == 1);
+  CHECK(sharers({}) == divide_up(16, count_visible_gpus("")));
+  CHECK(settings_in({}).expected_ranks_per_gpu == 1);
+}
+
+TEST_CASE("Work that repays one rank's start does not start a GPU that many must share") {
+  const auto run_on = [](const std::string& gpus) {
+    return run_scenario("many_large_products", {{"UPDRAFT_MODE", ""},
+                                                {"UPDRAFT_GPUS", gpus},
+                                                {"UPDRAFT_TEST_DEVICES", "8"},
+                                                {"MPI_LOCALRANKID", "0"},
+                                                {"MPI_LOCALNRANKS", "8"}});
+  };
+  CHECK(run_on("0,1,2,3,4,5,6,7").total().gpu > 0);
+  const Run shared = run_on("0");
+  CHECK((shared.cpu_reasons == Reasons{{"start_up", 20}} && shared.devices.empty()));
 }
 
 TEST_CASE("Under ScaLAPACK's pdgemm, each rank takes its share of GPUs, memory and threads") {

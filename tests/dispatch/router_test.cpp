@@ -165,6 +165,7 @@ TEST_CASE("What OpenBLAS is slow at moves early, and no other library is charged
                                  {imagined({gemm, Precision::z}, 80, 58, 2505), cores},
                                  {imagined({syrk}, 190, 190, 3398), cores},
                                  {imagined_lapack({geqrf}, 1024, 1024, 0), cores},
+                                 {imagined_lapack({orgqr}, 1000, 1000, 1000), cores},
                                  {imagined_lapack({syevd}, 512, 512, 0), cores}}));
   CHECK_FALSE(Router::screen(call, cpu_seconds(call, threads, {}, true), {cores}).kept);
   CHECK(cpu_seconds(call, threads) < cpu_seconds(call, threads, {}, true) / 1.5);
@@ -184,6 +185,30 @@ TEST_CASE("A transform's route follows FFTW's threads") {
   Router router = started();
   CHECK(offer(router, imagined_fft(1 << 18, 1), 1));
   CHECK_FALSE(offer(router, imagined_fft(1 << 18, 1), cores));
+}
+
+// In each pair, the first was measured to take at least 1.25 times as long as the second.
+TEST_CASE("A guessed plan is charged for the lengths and the loops that FFTW is slow at") {
+  using enum Operation;
+  const auto seconds = [](Operation operation, const std::vector<Index>& extents, int threads) {
+    return cpu_seconds(imagined_fft(operation, extents, 1, Precision::c), threads, false);
+  };
+  CHECK(seconds(dft, {512, 512}, 1) > 1.25 * seconds(dft, {80, 64, 64}, 1));
+  CHECK(seconds(dft, {32, 30, 40}, 1) > 1.25 * seconds(dft, {192, 192}, 1));
+  CHECK(seconds(dft_r2c, {320, 256}, cores) > 1.25 * seconds(dft, {192, 192}, cores));
+  CHECK(seconds(dft_c2r, {163840}, cores) > 1.25 * seconds(dft_c2r, {512, 512}, cores));
+}
+
+TEST_CASE("Any batch and length, on any number of threads, has a positive and finite time") {
+  const Index batch = GENERATE(1, 3, 100);
+  const int threads = GENERATE(1, 2, 7, 512);
+  for (const Operation operation : {Operation::dft, Operation::dft_c2r}) {
+    for (const auto& extents :
+         std::vector<std::vector<Index>>{{1}, {1, 1}, {2, 1, 3}, {17, 4096}}) {
+      const double seconds = cpu_seconds(imagined_fft(operation, extents, batch), threads, false);
+      CHECK((seconds > 0 && seconds < 1));
+    }
+  }
 }
 
 TEST_CASE("Batches of short transforms stay with FFTW's threads at any size, and long ones move") {
@@ -284,6 +309,20 @@ TEST_CASE("Ranks that share a GPU each get only their part of it") {
   CHECK(router.gains_on(1, gemm, cpu_seconds(gemm, 4)));
   router.learn(1, {.cores = 4, .ranks_per_gpu = 32});
   CHECK_FALSE(router.gains_on(1, gemm, cpu_seconds(gemm, 4)));
+}
+
+// These are from pw.x, which the short calls and the start made a third slower.
+TEST_CASE("Ranks that share a GPU wait for each other's short calls, and for each other's start") {
+  const Machine shared{.ranks_per_gpu = 16};
+  const auto kept = [](const Machine& machine, Index m, Index n, Index k) {
+    const Product gemm = imagined_gemm(Precision::z, m, n, k);
+    return Router(machine).decide(gemm, cpu_seconds(gemm, 1)).kept;
+  };
+  CHECK(kept({}, 216, 216, 1271) == Reason::start_up);
+  CHECK(kept(shared, 216, 216, 1271) == Reason::no_gain);
+  CHECK_FALSE(kept({}, 1271, 1271, 1271));
+  CHECK(kept(shared, 1271, 1271, 1271) == Reason::start_up);
+  CHECK_FALSE(kept(shared, 4096, 4096, 4096));
 }
 
 }  // namespace updraft::test

@@ -1,9 +1,8 @@
-#include "dispatch/cpu_model.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "dispatch/call_size.hpp"
+#include "dispatch/cpu_model.hpp"
 #include "dispatch/lapack_effort.hpp"
 
 namespace updraft {
@@ -11,29 +10,19 @@ namespace {
 
 // One core, in double precision.
 constexpr double gemm_flop_rate = 50e9;
-constexpr double fft_flop_rate = 9e9;
 constexpr double byte_rate = 10e9;
 
 // Rates grow as these powers of the threads.
 constexpr double scaling_of_arithmetic = 0.9;
 constexpr double scaling_of_memory = 0.75;
-constexpr double scaling_of_transforms = 0.87;
-
-/// A transform this small runs about as if it were all in a core's own cache.
-constexpr Index near_cache_bytes = 4 * mebibyte;
 
 /// Against the same bytes of a factor, which are packed as they are read.
 constexpr double pass_over_output = 0.75;
 
 constexpr double flops_of_large_product = 8e9;
 
-// To wake a library's threads, and wait for the last.
+/// To wake a library's threads, and wait for the last.
 constexpr double blas_thread_latency = 40e-6;
-constexpr double fft_thread_latency = 120e-6;
-
-/// A real transform takes this many times half of a complex one.
-constexpr double real_transform_factor = 1.2;
-constexpr double speed_up_of_single_transform = 1.5;
 
 // What OpenBLAS takes for an element of B in trsm and in a complex trmm, and of A in symm.
 constexpr double solving_seconds = 10e-9;
@@ -122,28 +111,7 @@ double useful_threads(const Call& call, int threads) {
   return std::max(1.0, threads / (1 + (threads - 1) * lost / n));
 }
 
-/// FFTW takes several times as long over a length with a large prime factor.
-bool has_large_prime_factor(const Fft& fft) {
-  Index rest = fft.points();
-  for (Index factor = 2; factor < 50; ++factor) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  return rest > 1;
-}
-
-/// A long column of a wide matrix has each entry on a page of its own, which defeats the caches.
-bool spans_many_pages(const Fft& fft) {
-  const View& in = fft.in.view;
-  return fft.points() >= 512 &&
-         std::abs(in.axes[0].stride) * element_bytes(in.precision) >= 4 * kibibyte;
-}
-
 }  // namespace
-
-double Speed::with(int threads) const {
-  if (threads >= team) return together;
-  return alone * std::pow(together / alone, std::log(threads) / std::log(team));
-}
 
 double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool is_openblas) {
   Chores chores = std::visit([](const auto& any) { return chores_of(any); }, call);
@@ -158,32 +126,6 @@ double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool
              (byte_rate * std::pow(at_work, scaling_of_memory) * speeds.streaming.with(threads)) +
          (chores.serial_seconds + (threads > 1 ? blas_thread_latency : 0)) /
              speeds.arithmetic.alone;
-}
-
-double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds) {
-  const double in = bytes_of(fft.in.whole());
-  const double out = bytes_of(fft.out.whole());
-  const Index transform_bytes = fft.out.whole().bytes() / fft.batch();
-  const bool fits_core_cache = transform_bytes <= near_cache_bytes && !spans_many_pages(fft);
-  const bool fits_shared_cache = transform_bytes <= 64 * mebibyte;
-  const double first_pass = fft.out.whole().bytes() <= near_cache_bytes ? 0.5 : 1;
-  const double passes = first_pass + (fits_core_cache ? 0 : 1) + (fits_shared_cache ? 0 : 1);
-  const bool fits_first_cache = fits_core_cache && transform_bytes <= 32 * kibibyte;
-  const double width = is_double(fft.in.view.precision) ? 1 : speed_up_of_single_transform;
-  const double arithmetic = flops(fft) / (fft_flop_rate * width * (fits_first_cache ? 2 : 1));
-  const double memory = passes * (in + out) / byte_rate;
-  // A guessed plan strides through memory badly once the transform has left the caches.
-  const double guessing = !fits_shared_cache || (!fits_core_cache && fft.rank == 1) ? 2 : 1;
-  const double penalty = has_large_prime_factor(fft) ? 3 : measured ? 1 : guessing;
-  const double alone =
-      penalty * (fft.is_real() ? real_transform_factor : 1) * (arithmetic + memory);
-  const double speed = (measured ? speeds.measured : speeds.guessed).with(threads);
-  // Threads meet more often within one line than between many.
-  const bool is_one_line = fft.rank == 1 && fft.batch() == 1;
-  const double meetings = threads == 1 ? 0 : !is_one_line ? 1 : fft.is_real() ? 2.5 : 1.5;
-  // A slow machine is slow in its memory, and its threads wake no later.
-  return alone / (std::pow(threads, scaling_of_transforms) * speed) +
-         meetings * fft_thread_latency / std::max(1.0, speed);
 }
 
 }  // namespace updraft
