@@ -176,7 +176,8 @@ void Offloader::check_card(const DeviceUsage& device) {
 void Offloader::inform_router() {
   const std::vector<DeviceUsage>& devices = engine_.load()->devices();
   if (!devices.empty() && devices[0].memory_limit > 0) check_card(devices[0]);
-  if (!devices.empty()) ranks_per_gpu_ = std::ranges::max(devices, {}, &DeviceUsage::ranks).ranks;
+  if (!devices.empty() && !settings_.processes_per_gpu)
+    ranks_per_gpu_ = std::ranges::max(devices, {}, &DeviceUsage::ranks).ranks;
   Machine machine = assumed_machine();
   int working = 0;
   for (const DeviceUsage& device : devices) {

@@ -8,7 +8,7 @@
 namespace updraft {
 namespace {
 
-constexpr int most_copy_threads = 1024;
+constexpr int largest_count = 1024;
 constexpr std::string_view no_file = "/dev/null";
 
 bool is_auto(std::string_view text) { return lower_case(text) == "auto"; }
@@ -46,8 +46,8 @@ bool read(std::string_view text, std::vector<int>& gpus) {
   return true;
 }
 
-bool read_thread_count(std::string_view text, int& threads) {
-  return take_number(text, threads) && text.empty() && threads >= 1 && threads <= most_copy_threads;
+bool read_count(std::string_view text, int& count) {
+  return take_number(text, count) && text.empty() && count >= 1 && count <= largest_count;
 }
 
 std::optional<double> bytes_in(const std::string& unit) {
@@ -125,12 +125,15 @@ constexpr auto table = std::to_array<Option>({
     {"copy_threads", word, "auto", "auto, or a number from 1 to 1024",
      "The most threads that copy data to and from the GPUs. auto is the process's share of the "
      "cores.",
-     parse_or_auto<int, &Settings::copy_threads, read_thread_count>},
+     parse_or_auto<int, &Settings::copy_threads, read_count>},
     {"peer_copies", toggle, "on", on_or_off, "Let GPUs copy panels to each other.",
      parse<&Settings::peer_copies>},
     {"rank_has_own_gpus", word, "auto", "auto, on or off",
      "No other MPI rank sees this one's GPUs. auto is on under srun --gpus-per-task.",
      parse_or_auto<bool, &Settings::rank_has_own_gpus, read>},
+    {"processes_per_gpu", word, "auto", "auto, or a number from 1 to 1024",
+     "How many processes routing takes to be waiting for each GPU. auto counts the MPI ranks.",
+     parse_or_auto<int, &Settings::processes_per_gpu, read_count>},
     {"device_pointers", toggle, "off", on_or_off, "Let level-3 operands lie in device memory.",
      parse<&Settings::device_pointers>},
     {"skip_fftw_measuring", toggle, "off", on_or_off,

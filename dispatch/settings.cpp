@@ -76,6 +76,15 @@ std::string try_to_apply(const Assignment& assignment, const std::vector<Routine
   return is_set ? "" : fmt::format("expected {}", option->expected);
 }
 
+int guess_ranks_per_gpu(const Settings& settings, const LookUp& look_up) {
+  if (settings.processes_per_gpu) return *settings.processes_per_gpu;
+  if (settings.rank.count == 1 || settings.rank.has_own_gpus) return 1;
+  const Index gpus = settings.gpus.empty()
+                         ? count_visible_gpus(value_of(look_up, "CUDA_VISIBLE_DEVICES"))
+                         : std::ssize(settings.gpus);
+  return static_cast<int>(divide_up(settings.rank.count, gpus));
+}
+
 }  // namespace
 
 const Assignment* Settings::last_assignment_to(std::string_view key) const {
@@ -173,12 +182,7 @@ Settings read_settings(const LookUp& look_up, Complaints& complaints) {
   if (settings.dry_run && settings.report.empty()) settings.report = "stderr";
   settings.rank = rank_from_launcher(look_up);
   settings.rank.has_own_gpus = settings.rank_has_own_gpus.value_or(settings.rank.has_own_gpus);
-  if (settings.rank.count > 1 && !settings.rank.has_own_gpus) {
-    const Index gpus = settings.gpus.empty()
-                           ? count_visible_gpus(value_of(look_up, "CUDA_VISIBLE_DEVICES"))
-                           : std::ssize(settings.gpus);
-    settings.expected_ranks_per_gpu = static_cast<int>(divide_up(settings.rank.count, gpus));
-  }
+  settings.expected_ranks_per_gpu = guess_ranks_per_gpu(settings, look_up);
   settings.is_profiled = !value_of(look_up, "NVTX_INJECTION64_PATH").empty();
   return settings;
 }

@@ -24,6 +24,7 @@ struct Settings {
   std::optional<int> copy_threads;
   bool peer_copies{};
   std::optional<bool> rank_has_own_gpus;
+  std::optional<int> processes_per_gpu;
   bool device_pointers{};
   bool skip_fftw_measuring{};
   Arithmetic arithmetic;

@@ -99,6 +99,16 @@ TEST_CASE("Work that repays one rank's start does not start a GPU that many must
   CHECK((shared.cpu_reasons == Reasons{{"start_up", 20}} && shared.devices.empty()));
 }
 
+TEST_CASE("The user's count of processes on a GPU holds, before its start and after") {
+  const auto offloaded = [](Environment settings) {
+    settings.insert({{"UPDRAFT_MODE", ""}, {"MPI_LOCALRANKID", "0"}});
+    return run_scenario("many_large_products", settings).total().gpu;
+  };
+  REQUIRE(offloaded({}) > 1);
+  CHECK(offloaded({{"UPDRAFT_PROCESSES_PER_GPU", "8"}}) == 0);
+  CHECK(offloaded({{"UPDRAFT_PROCESSES_PER_GPU", "1"}, {"MPI_LOCALNRANKS", "64"}}) > 1);
+}
+
 TEST_CASE("Under ScaLAPACK's pdgemm, each rank takes its share of GPUs, memory and threads") {
   const int gpus = GENERATE(8, 4, 2);
   const std::vector<Report> reports = run_ranks("distributed_product", 4,
