@@ -25,10 +25,9 @@ constexpr Index shared_cache_bytes = 64 * mebibyte;
 /// Entries this far apart fall in the same few sets of a cache.
 constexpr Index aliasing_stride_bytes = 2 * kibibyte;
 
-// How many times as long a guessed plan takes over an axis that has no single kernel.
+// How many times as long a guessed plan takes over a strided axis that has no single kernel.
 constexpr double strided_axis = 1.8;
 constexpr double aliasing_axis = 5;
-constexpr double unvectorised_axis = 2.4;
 /// And over one that has.
 constexpr double aliasing_long_kernel = 2;
 /// And over a whole transform of rank 1 that has left a core's cache.
@@ -65,11 +64,11 @@ bool has_single_kernel(Index length) {
 }
 
 double cost_of_guessed_axis(Index length, const View& array, int axis) {
-  const Index stride = std::abs(array.axes[axis].stride);
-  const bool aliases = stride * element_bytes(array.precision) % aliasing_stride_bytes == 0;
+  const Index stride = std::abs(array.axes[axis].stride) * element_bytes(array.precision);
+  const bool aliases = stride % aliasing_stride_bytes == 0;
   if (has_single_kernel(length)) return aliases && length >= 64 ? aliasing_long_kernel : 1;
-  const double access = stride <= 1 ? 1 : aliases ? aliasing_axis : strided_axis;
-  return access * (length % 4 == 0 ? 1 : unvectorised_axis);
+  if (stride <= element_bytes(complex_of(array.precision))) return 1;
+  return aliases ? aliasing_axis : strided_axis;
 }
 
 /// The mean over the axes, each weighted by its arithmetic.

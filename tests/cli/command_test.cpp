@@ -158,6 +158,8 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
   CHECK(has(explained({"r2c", "512", "256", "--batch", "9"}), "fftw_dft_r2c 9\\*512x256"));
   CHECK(has(explained({"LAPACKE_dgesv", "8192", "3", "--gpus=0,1"}),
             "dgesv 8192x8192x3[^]*on one GPU[^]*512 MiB up"));
+  CHECK(has(explained({"dgemm", "300", "--processes-per-gpu=16"}),
+            "Route +CPU[^]*with 16 processes"));
   CHECK(has(explained({"zgesdd", "300", "9000"}), "zgesdd 300x9000:"));
   CHECK(has(explained({"zheevd", "900", "--thresholds=lapack=never"}), "CPU: a threshold"));
   CHECK(has(explained({"dpotrf", "9000", "--thresholds=blas=never"}), "Route +GPU"));

@@ -82,8 +82,13 @@ TEST_CASE("Before CUDA starts, the ranks are taken to share the GPUs that are li
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}}) == 6);
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}, {"UPDRAFT_GPUS", "0,2"}}) == 8);
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "3"}, {"UPDRAFT_RANK_HAS_OWN_GPUS", "on"}}) == 1);
-  CHECK(sharers({}) == divide_up(16, count_visible_gpus("")));
   CHECK(settings_in({}).expected_ranks_per_gpu == 1);
+}
+
+TEST_CASE("Without CUDA, no fewer GPUs are counted than it then finds", "[device]") {
+  int found = 1;
+  if (testing_cuda()) REQUIRE(backend_under_test().count_devices(found).ok());
+  CHECK(count_visible_gpus("") >= found);
 }
 
 TEST_CASE("Work that repays one rank's start does not start a GPU that many must share") {

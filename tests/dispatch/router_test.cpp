@@ -188,15 +188,26 @@ TEST_CASE("A transform's route follows FFTW's threads") {
 }
 
 // In each pair, the first was measured to take at least 1.25 times as long as the second.
-TEST_CASE("A guessed plan is charged for the lengths and the loops that FFTW is slow at") {
+TEST_CASE("A guessed plan is charged for the strides and the loops that FFTW is slow at") {
   using enum Operation;
   const auto seconds = [](Operation operation, const std::vector<Index>& extents, int threads) {
     return cpu_seconds(imagined_fft(operation, extents, 1, Precision::c), threads, false);
   };
   CHECK(seconds(dft, {512, 512}, 1) > 1.25 * seconds(dft, {80, 64, 64}, 1));
-  CHECK(seconds(dft, {32, 30, 40}, 1) > 1.25 * seconds(dft, {192, 192}, 1));
   CHECK(seconds(dft_r2c, {320, 256}, cores) > 1.25 * seconds(dft, {192, 192}, cores));
   CHECK(seconds(dft_c2r, {163840}, cores) > 1.25 * seconds(dft_c2r, {512, 512}, cores));
+}
+
+TEST_CASE("Contiguous lines cost a guessed plan no more than a measured one, split or not") {
+  Fft lines = imagined_fft(GENERATE(30, 45, 250, 256), 200);
+  const double measured = cpu_seconds(lines, 1, true);
+  CHECK(cpu_seconds(lines, 1, false) == measured);
+  for (Samples* array : {&lines.in, &lines.out}) {
+    array->view.precision = Precision::d;
+    array->imaginary = 1;
+    for (Axis& axis : array->view.axes) axis.stride *= 2;
+  }
+  CHECK(cpu_seconds(lines, 1, false) == measured);
 }
 
 TEST_CASE("Any batch and length, on any number of threads, has a positive and finite time") {
