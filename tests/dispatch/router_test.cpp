@@ -322,7 +322,7 @@ TEST_CASE("Ranks that share a GPU each get only their part of it") {
   CHECK_FALSE(router.gains_on(1, gemm, cpu_seconds(gemm, 4)));
 }
 
-// These are from pw.x, which the short calls and the start made a third slower.
+// On 16 ranks, the first shape was measured to take 12 ms on their one GPU, and 8 on the CPU.
 TEST_CASE("Ranks that share a GPU wait for each other's short calls, and for each other's start") {
   const Machine shared{.ranks_per_gpu = 16};
   const auto kept = [](const Machine& machine, Index m, Index n, Index k) {
