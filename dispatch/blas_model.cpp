@@ -8,9 +8,8 @@
 namespace updraft {
 namespace {
 
-// One core, in double precision.
+/// Of one core, in double precision.
 constexpr double gemm_flop_rate = 50e9;
-constexpr double byte_rate = 10e9;
 
 // Rates grow as these powers of the threads.
 constexpr double scaling_of_arithmetic = 0.9;
@@ -78,7 +77,7 @@ Chores chores_of(const Triangular& op) {
   const double each = op.solves                    ? solving_seconds
                       : is_complex(op.b.precision) ? complex_trmm_seconds
                                                    : 0;
-  return {a + 2 * bytes_of(op.b), each * elements_of(op.b), a / byte_rate};
+  return {a + 2 * bytes_of(op.b), each * elements_of(op.b), a / core_byte_rate};
 }
 
 Chores chores_of(const Lapack& call) {
@@ -123,7 +122,8 @@ double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool
       flops(call) / (gemm_flop_rate * width_factor(precision_of(call))) + chores.shared_seconds;
   return shared / (std::pow(at_work, scaling_of_arithmetic) * speed.with(threads)) +
          (chores.bytes + chores.scaled_bytes) /
-             (byte_rate * std::pow(at_work, scaling_of_memory) * speeds.streaming.with(threads)) +
+             (core_byte_rate * std::pow(at_work, scaling_of_memory) *
+              speeds.streaming.with(threads)) +
          (chores.serial_seconds + (threads > 1 ? blas_thread_latency : 0)) /
              speeds.arithmetic.alone;
 }

@@ -8,6 +8,9 @@
 
 namespace updraft {
 
+/// Of one core, through memory.
+constexpr double core_byte_rate = 10e9;
+
 /// How many times as fast as the model's own constants a CPU library was found to be.
 struct Speed {
   double alone = 1;

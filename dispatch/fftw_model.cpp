@@ -7,9 +7,8 @@
 namespace updraft {
 namespace {
 
-// One core, in double precision.
+/// Of one core, in double precision.
 constexpr double flop_rate = 12e9;
-constexpr double byte_rate = 10e9;
 
 constexpr double speed_up_of_single = 1.5;
 constexpr double speed_up_in_first_cache = 2;
@@ -89,7 +88,8 @@ double seconds_on_one_thread(const Fft& fft, bool measured) {
       fits_core_cache && fft.rank == 1 && transform_bytes <= first_cache_bytes;
   const double passes = (bytes <= 2 * core_cache_bytes ? 0.5 : 1) + (fits_core_cache ? 0 : 1) +
                         (transform_bytes <= shared_cache_bytes ? 0 : 1);
-  const double memory = passes * (bytes_of(fft.in.whole()) + bytes_of(fft.out.whole())) / byte_rate;
+  const double memory =
+      passes * (bytes_of(fft.in.whole()) + bytes_of(fft.out.whole())) / core_byte_rate;
   const double arithmetic = flops(fft) / flop_rate /
                             (is_double(fft.in.view.precision) ? 1 : speed_up_of_single) /
                             (fits_first_cache ? speed_up_in_first_cache : 1);
