@@ -78,7 +78,8 @@ void calibrate() {
     fmt::print("GPU   {}: {:.3g} GB/s from ordinary memory, {:.2f} s to start\n", profile.gpu.name,
                machine.costs.link_byte_rate / 1e9, machine.costs.start_seconds);
   }
-  fmt::print("\nOnce the GPU has started, it takes calls from these sizes:\n");
+  fmt::print("\nOnce the GPU has started, it takes calls from these sizes{}:\n",
+             machine.ranks_per_gpu > 1 ? ", " + sharing_text(machine) : "");
   print_crossovers(calibration, machine, CpuBlas(settings).identity(profile));
   if (was_busy)
     fmt::print(

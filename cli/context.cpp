@@ -1,10 +1,16 @@
 #include "cli/context.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "core/process_cores.hpp"
 
 namespace updraft::cli {
+
+std::string sharing_text(const Machine& machine) {
+  return fmt::format("with {} processes taking turns on each GPU", machine.ranks_per_gpu);
+}
 
 Context::Context()
     : settings(read_settings(secure_getenv, complaints)),

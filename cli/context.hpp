@@ -18,6 +18,8 @@ struct Failure : std::runtime_error {
 
 inline Failure misuse(const std::string& message) { return Failure(message, Failure::bad_usage); }
 
+std::string sharing_text(const Machine& machine);
+
 /// What the library would go by in a program started from here.
 struct Context {
   Context();

@@ -145,8 +145,7 @@ void explain(const Question& question) {
   line("", fmt::format("{} on {}, after {} to start", duration_text(on_gpu),
                        devices == 1 ? "one GPU" : fmt::format("{} GPUs", devices),
                        duration_text(machine.start_seconds())));
-  if (machine.ranks_per_gpu > 1)
-    line("", fmt::format("with {} processes taking turns on it", machine.ranks_per_gpu));
+  if (machine.ranks_per_gpu > 1) line("", sharing_text(machine));
   if (job) print_split(*job, settings.gpus);
   line("Basis",
        card.name.empty()

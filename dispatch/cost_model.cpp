@@ -138,10 +138,11 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
       std::max(link * unevenness, (up + down - spared) / host_copy_rate(machine));
   double peak = 0;
   for (int device = 0; device < devices; ++device)
-    peak += machine.gpus[device].in(precision_of(call)) / machine.ranks_per_gpu;
+    peak += machine.gpus[device].in(precision_of(call));
   const auto* lapack = std::get_if<Lapack>(&call);
   const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops(call);
-  const double arithmetic = serial_seconds + unevenness * work / (share_of_peak_flops * peak);
+  const double arithmetic =
+      machine.ranks_per_gpu * (serial_seconds + unevenness * work / (share_of_peak_flops * peak));
   const double further_calls = 2 * (devices - 1);
   return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
          machine.costs.call_seconds * further_calls +

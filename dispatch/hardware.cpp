@@ -62,12 +62,11 @@ std::string Hardware::text() const {
   return fmt::format("{}, {} cores{}{}", processor, cores, cards.empty() ? "" : ", GPUs ", cards);
 }
 
-// In a container, /sys lists the cards of the whole machine, but /proc only its own.
-int count_visible_gpus(std::string_view visible_devices) {
+int count_visible_gpus(std::string_view visible_devices, const std::string& drivers_list) {
   if (!visible_devices.empty())
     return 1 + static_cast<int>(std::ranges::count(visible_devices, ','));
   std::error_code no_driver;
-  const std::filesystem::directory_iterator cards("/proc/driver/nvidia/gpus", no_driver);
+  const std::filesystem::directory_iterator cards(drivers_list, no_driver);
   return std::max(1, static_cast<int>(std::distance(cards, {})));
 }
 

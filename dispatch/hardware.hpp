@@ -19,7 +19,9 @@ struct Hardware {
   bool operator==(const Hardware&) const = default;
 };
 
-/// A guess, of at least one, at how many GPUs CUDA would see, given CUDA_VISIBLE_DEVICES.
-int count_visible_gpus(std::string_view visible_devices);
+/// A guess, of at least one, at how many GPUs CUDA would see, given CUDA_VISIBLE_DEVICES. In a
+/// container, /sys lists the cards of the whole machine, but /proc only its own.
+int count_visible_gpus(std::string_view visible_devices,
+                       const std::string& drivers_list = "/proc/driver/nvidia/gpus");
 
 }  // namespace updraft

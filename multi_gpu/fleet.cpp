@@ -12,11 +12,7 @@ Status Fleet::list() {
   if (status.ok()) status = backend_->count_devices(count);
   if (!status.ok()) return status;
   if (count == 0) return {Status::Code::no_device};
-  std::vector<int> ordinals = options_.ordinals;
-  if (ordinals.empty()) {
-    ordinals.resize(count);
-    std::iota(ordinals.begin(), ordinals.end(), 0);
-  }
+  const std::vector<int> ordinals = listed_or_all(options_.ordinals, count);
   if (std::ranges::max(ordinals) >= count) {
     return {Status::Code::failed, "choosing GPUs",
             "gpus (UPDRAFT_GPUS) names one that does not exist"};

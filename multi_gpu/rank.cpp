@@ -1,10 +1,19 @@
 #include "multi_gpu/rank.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/device.hpp"
 
 namespace updraft {
+
+std::vector<int> listed_or_all(std::vector<int> listed, int count) {
+  if (listed.empty()) {
+    listed.resize(count);
+    std::iota(listed.begin(), listed.end(), 0);
+  }
+  return listed;
+}
 
 std::vector<int> Rank::share_of(const std::vector<int>& ordinals) const {
   const Range own = has_own_gpus ? Range{0, std::ssize(ordinals)}

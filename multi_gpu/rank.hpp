@@ -4,6 +4,9 @@
 
 namespace updraft {
 
+/// The GPUs that the user listed, or else all `count`.
+std::vector<int> listed_or_all(std::vector<int> listed, int count);
+
 /// A process's place among the MPI ranks of one machine.
 struct Rank {
   int index = 0;

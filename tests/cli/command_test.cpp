@@ -160,6 +160,7 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
             "dgesv 8192x8192x3[^]*on one GPU[^]*512 MiB up"));
   CHECK(has(explained({"dgemm", "300", "--processes-per-gpu=16"}),
             "Route +CPU[^]*with 16 processes"));
+  CHECK(has(explained({"dgesdd", "512", "--threads=1", "--processes-per-gpu=16"}), "Route +CPU"));
   CHECK(has(explained({"zgesdd", "300", "9000"}), "zgesdd 300x9000:"));
   CHECK(has(explained({"zheevd", "900", "--thresholds=lapack=never"}), "CPU: a threshold"));
   CHECK(has(explained({"dpotrf", "9000", "--thresholds=blas=never"}), "Route +GPU"));
@@ -219,8 +220,9 @@ TEST_CASE("updraft calibrate shows progress and crossovers, and later runs use i
   const Folder home;
   const Environment settings{
       {"HOME", home.path()}, {"XDG_CONFIG_HOME", ""}, {"UPDRAFT_PROFILE", ""}};
-  const Run run = updraft({"calibrate"}, settings);
+  const Run run = updraft({"calibrate", "--processes-per-gpu=2"}, settings);
   REQUIRE(run.status == 0);
+  CHECK(mentions(run.out, "from these sizes, with 2 processes"));
   CHECK((has(run.err, "^\\[1/14\\]") && has(run.err, "\\[14/14\\].*\n$")));
   CHECK((has(run.out, "dgemm, matrix size +(\\d+|never) +(\\d+|never)\n") &&
          has(run.out, "3-D FFT")));

@@ -6,6 +6,7 @@
 #include "dispatch/settings.hpp"
 #include "tests/support/backend_under_test.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 #include "tests/support/settings_in.hpp"
 
 namespace updraft::test {
@@ -81,14 +82,21 @@ TEST_CASE("Before CUDA starts, the ranks are taken to share the GPUs that are li
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "3"}}) == 16);
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}}) == 6);
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}, {"UPDRAFT_GPUS", "0,2"}}) == 8);
+  CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "0,1,2"}, {"MPI_LOCALRANKID", "15"}}) == 5);
+  CHECK(sharers({{"UPDRAFT_GPUS", "0,0,0,0"}}) == 16);
+  CHECK(sharers({{"UPDRAFT_GPUS", "0,1,2,1"}, {"MPI_LOCALNRANKS", "2"}}) == 2);
   CHECK(sharers({{"CUDA_VISIBLE_DEVICES", "3"}, {"UPDRAFT_RANK_HAS_OWN_GPUS", "on"}}) == 1);
   CHECK(settings_in({}).expected_ranks_per_gpu == 1);
 }
 
-TEST_CASE("Without CUDA, no fewer GPUs are counted than it then finds", "[device]") {
-  int found = 1;
-  if (testing_cuda()) REQUIRE(backend_under_test().count_devices(found).ok());
-  CHECK(count_visible_gpus("") >= found);
+TEST_CASE("Unless CUDA_VISIBLE_DEVICES lists them, the GPUs are counted in the driver's folder") {
+  const Folder cards;
+  CHECK(count_visible_gpus("", cards / "missing") == 1);
+  CHECK(count_visible_gpus("", cards.path()) == 1);
+  for (const char* address : {"0000:18:00.0", "0000:2a:00.0", "0000:3a:00.0"})
+    std::filesystem::create_directory(cards / address);
+  CHECK(count_visible_gpus("", cards.path()) == 3);
+  CHECK(count_visible_gpus("2,0", cards.path()) == 2);
 }
 
 TEST_CASE("Work that repays one rank's start does not start a GPU that many must share") {

@@ -336,4 +336,22 @@ TEST_CASE("Ranks that share a GPU wait for each other's short calls, and for eac
   CHECK_FALSE(kept(shared, 4096, 4096, 4096));
 }
 
+TEST_CASE("Each rank waits out the others' whole turns on the GPU, for any kind of call") {
+  // Each rank copies on cores of its own, which would hide the link.
+  const OffloadCosts costs{.copy_byte_rate = 1e15};
+  const auto check = [&](const Call& call) {
+    const double alone = gpu_seconds(call, {.costs = costs}, 1);
+    CHECK(std::abs(gpu_seconds(call, {.ranks_per_gpu = 16, .costs = costs}, 1) / alone - 16) <
+          1e-9);
+  };
+  for (const Routine routine : offloadable_routines()) {
+    CAPTURE(name_of(routine));
+    check(routine.is_lapack() ? imagined_lapack(routine, 512, 512, 512)
+                              : imagined(routine, 512, 512, 512));
+  }
+  const std::vector products(50, imagined_gemm(Precision::d, 200, 200, 200));
+  check(Batch{products});
+  check(imagined_fft(1 << 20, 3));
+}
+
 }  // namespace updraft::test
