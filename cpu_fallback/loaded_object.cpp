@@ -39,8 +39,7 @@ Address LoadedObject::number(Elf64_Sxword name) const {
 
 // The loader has added the base to these, unless the dynamic section is read-only.
 template <class T>
-T* LoadedObject::table(Elf64_Sxword name) const {
-  const Address address = number(name);
+T* LoadedObject::table_at(Address address) const {
   return pointer_to<T>(address != 0 && address < base_ ? base_ + address : address);
 }
 
@@ -51,12 +50,19 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
       file_name_(file_name_in(path_)) {
   const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (dynamic == segments_.end()) return;
-  tags_ = {pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr), dynamic->p_memsz / sizeof(Elf64_Dyn)};
-  tags_ = {tags_.begin(), std::ranges::find(tags_, DT_NULL, &Elf64_Dyn::d_tag)};
-  symbols_ = table<Elf64_Sym>(DT_SYMTAB);
-  text_ = table<char>(DT_STRTAB);
-  gnu_hash_ = table<GnuHash>(DT_GNU_HASH);
-  if (text_ != nullptr) soname_ = text_ + number(DT_SONAME);
+  // One pass, since each search reads every object.
+  const Elf64_Dyn* const first = pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr);
+  const Elf64_Dyn* tag = first;
+  Address soname = 0;
+  for (; tag->d_tag != DT_NULL; ++tag) {
+    const Address value = tag->d_un.d_val;
+    if (tag->d_tag == DT_SYMTAB) symbols_ = table_at<Elf64_Sym>(value);
+    if (tag->d_tag == DT_STRTAB) text_ = table_at<char>(value);
+    if (tag->d_tag == DT_GNU_HASH) gnu_hash_ = table_at<GnuHash>(value);
+    if (tag->d_tag == DT_SONAME) soname = value;
+  }
+  tags_ = {first, tag};
+  if (text_ != nullptr) soname_ = text_ + soname;
 }
 
 const Elf64_Phdr* LoadedObject::segment_at(Address address, Elf64_Word type) const {
@@ -129,6 +135,16 @@ bool LoadedObject::protect(std::span<const std::byte> memory, int added) const {
 void LoadedObject::overwrite(const void* target, const void* source, std::size_t bytes) const {
   while_writable({static_cast<const std::byte*>(target), bytes},
                  [&] { std::memcpy(pointer_to(address_of(target)), source, bytes); });
+}
+
+std::size_t count_loaded_objects() {
+  std::size_t count = 0;
+  const auto add_one = [](dl_phdr_info*, std::size_t, void* sum) {
+    ++*static_cast<std::size_t*>(sum);
+    return 0;
+  };
+  dl_iterate_phdr(add_one, &count);
+  return count;
 }
 
 }  // namespace updraft

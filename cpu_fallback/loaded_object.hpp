@@ -76,7 +76,11 @@ class LoadedObject {
   bool protect(std::span<const std::byte> memory, int added) const;
   Address number(Elf64_Sxword name) const;
   template <class T>
-  T* table(Elf64_Sxword name) const;
+  T* table_at(Address address) const;
+  template <class T>
+  T* table(Elf64_Sxword name) const {
+    return table_at<T>(number(name));
+  }
 
   const char* path_;
   Address base_;
@@ -88,6 +92,8 @@ class LoadedObject {
   std::string_view file_name_;
   std::string_view soname_;
 };
+
+std::size_t count_loaded_objects();
 
 /// Visits the objects in the order of loading until `visit` returns true, and says whether it did.
 /// None is unloaded meanwhile. `visit` must not throw, or call dlopen.

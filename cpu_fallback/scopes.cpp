@@ -34,9 +34,7 @@ void Scopes::inspect(const std::function<void(const Scopes&)>& action) {
 }
 
 Scopes::Scopes() {
-  std::size_t count = 0;
-  any_loaded_object([&](const LoadedObject&) { return ++count == 0; });
-  objects_.reserve(count);
+  objects_.reserve(count_loaded_objects());
   any_loaded_object([&](const LoadedObject& object) {
     objects_.push_back(object);
     return false;

@@ -39,19 +39,33 @@ const char* find_real(const char* name) {
   return text;
 }
 
-/// A program has its own copy of the text, which the loader filled. A library has its address.
-void redirect(const LoadedObject& object, const char* name, const char* ours, const char* real) {
-  const Elf64_Sym* copy = is_program(object) ? object.definition(name) : nullptr;
-  if (copy != nullptr && copy->st_size > 0 && std::string_view(ours) == text_of(object, *copy)) {
-    const std::string_view text = std::string_view(real).substr(0, copy->st_size - 1);
-    object.overwrite(text_of(object, *copy), text.data(), text.size());
-  }
+struct Replacement {
+  const char* name;
+  const char* ours;
+  const char* real;
+};
+
+/// A program has its own copy of the text, which the loader filled.
+void replace_copy(const LoadedObject& program, const Replacement& replacement) {
+  const Elf64_Sym* copy = program.definition(replacement.name);
+  if (copy == nullptr || copy->st_size == 0 ||
+      std::string_view(replacement.ours) != text_of(program, *copy))
+    return;
+  const std::string_view text = std::string_view(replacement.real).substr(0, copy->st_size - 1);
+  program.overwrite(text_of(program, *copy), text.data(), text.size());
+}
+
+/// A library has the text's address.
+void replace_addresses(const LoadedObject& object, std::span<const Replacement> replacements) {
   for (const Elf64_Rela& relocation : object.relocations()) {
     if (object.symbol_of(relocation).st_shndx != SHN_UNDEF) continue;
     const char** slot = pointer_to<const char*>(object.base() + relocation.r_offset);
-    const char* wanted = real + relocation.r_addend;
-    if (*slot == ours + relocation.r_addend)
-      object.overwrite(static_cast<void*>(slot), static_cast<void*>(&wanted), sizeof wanted);
+    const auto found = std::ranges::find_if(replacements, [&](const Replacement& replacement) {
+      return *slot == replacement.ours + relocation.r_addend;
+    });
+    if (found == replacements.end()) continue;
+    const char* wanted = found->real + relocation.r_addend;
+    object.overwrite(static_cast<void*>(slot), static_cast<void*>(&wanted), sizeof wanted);
   }
 }
 
@@ -59,15 +73,22 @@ void redirect(const LoadedObject& object, const char* name, const char* ours, co
 
 void withdraw_fftw_strings(const LoadedObject& self) {
   std::array<const Elf64_Sym*, names.size()> ours{};
+  std::array<Replacement, names.size()> room{};
+  std::size_t count = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const char* name = names[i];
-    ours[i] = self.definition(name);
-    if (const char* real = find_real(name)) {
-      any_loaded_object([&](const LoadedObject& object) {
-        redirect(object, name, text_of(self, *ours[i]), real);
-        return false;
-      });
-    }
+    ours[i] = self.definition(names[i]);
+    if (const char* real = find_real(names[i]))
+      room[count++] = {names[i], text_of(self, *ours[i]), real};
+  }
+  const std::span replacements(room.data(), count);
+  if (!replacements.empty()) {
+    any_loaded_object([&](const LoadedObject& object) {
+      for (const Replacement& replacement : replacements) {
+        if (is_program(object)) replace_copy(object, replacement);
+      }
+      replace_addresses(object, replacements);
+      return false;
+    });
   }
   self.hide_all([&](const Elf64_Sym& symbol) { return std::ranges::count(ours, &symbol) > 0; });
 }
