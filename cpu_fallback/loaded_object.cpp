@@ -51,17 +51,17 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
   const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (dynamic == segments_.end()) return;
   // One pass, since each search reads every object.
-  const Elf64_Dyn* const first = pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr);
-  const Elf64_Dyn* tag = first;
+  tags_ = {pointer_to<Elf64_Dyn>(base_ + dynamic->p_vaddr), dynamic->p_memsz / sizeof(Elf64_Dyn)};
+  auto tag = tags_.begin();
   Address soname = 0;
-  for (; tag->d_tag != DT_NULL; ++tag) {
+  for (; tag != tags_.end() && tag->d_tag != DT_NULL; ++tag) {
     const Address value = tag->d_un.d_val;
     if (tag->d_tag == DT_SYMTAB) symbols_ = table_at<Elf64_Sym>(value);
     if (tag->d_tag == DT_STRTAB) text_ = table_at<char>(value);
     if (tag->d_tag == DT_GNU_HASH) gnu_hash_ = table_at<GnuHash>(value);
     if (tag->d_tag == DT_SONAME) soname = value;
   }
-  tags_ = {first, tag};
+  tags_ = {tags_.begin(), tag};
   if (text_ != nullptr) soname_ = text_ + soname;
 }
 

@@ -83,8 +83,8 @@ void withdraw_fftw_strings(const LoadedObject& self) {
   const std::span replacements(room.data(), count);
   if (!replacements.empty()) {
     any_loaded_object([&](const LoadedObject& object) {
-      for (const Replacement& replacement : replacements) {
-        if (is_program(object)) replace_copy(object, replacement);
+      if (is_program(object)) {
+        for (const Replacement& replacement : replacements) replace_copy(object, replacement);
       }
       replace_addresses(object, replacements);
       return false;
