@@ -78,9 +78,11 @@ std::string try_to_apply(const Assignment& assignment, const std::vector<Routine
 
 int guess_ranks_per_gpu(const Settings& settings, const LookUp& look_up) {
   if (settings.processes_per_gpu) return *settings.processes_per_gpu;
-  if (settings.rank.count == 1) return 1;
+  if (settings.rank.count == 1 || settings.rank.has_own_gpus) return 1;
   const std::vector<int> ordinals =
-      listed_or_all(settings.gpus, count_visible_gpus(value_of(look_up, "CUDA_VISIBLE_DEVICES")));
+      settings.gpus.empty()
+          ? all_ordinals(count_visible_gpus(value_of(look_up, "CUDA_VISIBLE_DEVICES")))
+          : settings.gpus;
   int most = 1;
   for (const int own : settings.rank.share_of(ordinals))
     most = std::max(most, settings.rank.sharers(ordinals, own));

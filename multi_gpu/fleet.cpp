@@ -12,7 +12,8 @@ Status Fleet::list() {
   if (status.ok()) status = backend_->count_devices(count);
   if (!status.ok()) return status;
   if (count == 0) return {Status::Code::no_device};
-  const std::vector<int> ordinals = listed_or_all(options_.ordinals, count);
+  const std::vector<int> ordinals =
+      options_.ordinals.empty() ? all_ordinals(count) : options_.ordinals;
   if (std::ranges::max(ordinals) >= count) {
     return {Status::Code::failed, "choosing GPUs",
             "gpus (UPDRAFT_GPUS) names one that does not exist"};

@@ -7,12 +7,10 @@
 
 namespace updraft {
 
-std::vector<int> listed_or_all(std::vector<int> listed, int count) {
-  if (listed.empty()) {
-    listed.resize(count);
-    std::iota(listed.begin(), listed.end(), 0);
-  }
-  return listed;
+std::vector<int> all_ordinals(int gpus) {
+  std::vector<int> ordinals(gpus);
+  std::iota(ordinals.begin(), ordinals.end(), 0);
+  return ordinals;
 }
 
 std::vector<int> Rank::share_of(const std::vector<int>& ordinals) const {

@@ -4,8 +4,7 @@
 
 namespace updraft {
 
-/// The GPUs that the user listed, or else all `count`.
-std::vector<int> listed_or_all(std::vector<int> listed, int count);
+std::vector<int> all_ordinals(int gpus);
 
 /// A process's place among the MPI ranks of one machine.
 struct Rank {
