@@ -182,7 +182,9 @@ TEST_CASE("By default a small call to LAPACK loads no back end, and a dry run co
 }
 
 TEST_CASE("scipy.linalg's own tests pass with LAPACK forced", "[.slow]") {
-  const char* without_exception = "not (TestSVD and test_overwrite)";  // See docs/limits.md.
+  // The cases in which SciPy passes its caller's own array; see docs/limits.md.
+  const char* without_exception =
+      "not (TestSVD and test_overwrite and (True-2-F-float or True-2-F-complex))";
   const Run run =
       run_preloaded({outside("python/bin/python"), "-m", "pytest", "-q", "-p", "no:cacheprovider",
                      "-m", "not slow", "-k", without_exception, "--pyargs", "scipy.linalg"},
