@@ -172,8 +172,7 @@ TEST_CASE("A GPU that fails is retired under every listing") {
 
 TEST_CASE("Ranks take GPUs of their own while there are enough, and otherwise share evenly") {
   for (int gpus = 1; gpus <= 16; ++gpus) {
-    std::vector<int> ordinals(gpus);
-    std::iota(ordinals.begin(), ordinals.end(), 0);
+    const std::vector<int> ordinals = all_ordinals(gpus);
     for (int count = gpus > max_devices ? 2 : 1; count <= 20; ++count) {
       std::vector<int> users(gpus);
       for (Rank rank{0, count}; rank.index < count; ++rank.index) {
