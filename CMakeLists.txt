@@ -43,8 +43,8 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # One library for each folder, and one more for the shim's reading of arguments.
 add_library(updraft_core STATIC
-  core/ample_stack.cpp core/fft.cpp core/host_program.cpp core/lapack.cpp core/matrix_ops.cpp
-  core/messages.cpp core/op.cpp core/process_cores.cpp core/view.cpp)
+  core/ample_stack.cpp core/fft.cpp core/forks_deferred.cpp core/host_program.cpp core/lapack.cpp
+  core/matrix_ops.cpp core/messages.cpp core/op.cpp core/process_cores.cpp core/view.cpp)
 target_include_directories(updraft_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(updraft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 

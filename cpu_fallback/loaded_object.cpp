@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "core/forks_deferred.hpp"
+
 namespace updraft {
 namespace {
 
@@ -137,13 +139,18 @@ void LoadedObject::overwrite(const void* target, const void* source, std::size_t
                  [&] { std::memcpy(pointer_to(address_of(target)), source, bytes); });
 }
 
+int walk_loaded_objects(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
+  const ForksDeferred deferred;
+  return dl_iterate_phdr(visit, data);
+}
+
 std::size_t count_loaded_objects() {
   std::size_t count = 0;
   const auto add_one = [](dl_phdr_info*, std::size_t, void* sum) {
     ++*static_cast<std::size_t*>(sum);
     return 0;
   };
-  dl_iterate_phdr(add_one, &count);
+  walk_loaded_objects(add_one, &count);
   return count;
 }
 

@@ -93,6 +93,9 @@ class LoadedObject {
   std::string_view soname_;
 };
 
+/// dl_iterate_phdr, whose lock a forked child never inherits from here.
+int walk_loaded_objects(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data);
+
 std::size_t count_loaded_objects();
 
 /// Visits the objects in the order of loading until `visit` returns true, and says whether it did.
@@ -102,7 +105,7 @@ bool any_loaded_object(Visit visit) {
   const auto each = [](dl_phdr_info* info, std::size_t, void* visitor) {
     return (*static_cast<Visit*>(visitor))(LoadedObject(*info)) ? 1 : 0;
   };
-  return dl_iterate_phdr(each, &visit) != 0;
+  return walk_loaded_objects(each, &visit) != 0;
 }
 
 }  // namespace updraft

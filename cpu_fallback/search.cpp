@@ -6,6 +6,7 @@
 #include <atomic>
 #include <thread>
 
+#include "core/forks_deferred.hpp"
 #include "core/host_program.hpp"
 #include "core/messages.hpp"
 #include "cpu_fallback/scopes.hpp"
@@ -23,6 +24,14 @@ void* look_up(void* scope, const char* name) {
   return address;
 }
 
+/// Likewise.
+void* open_library(const char* path, int flags) {
+  const ForksDeferred deferred;
+  void* handle = dlopen(path, RTLD_LAZY | flags);
+  dlerror();
+  return handle;
+}
+
 bool is_kept(const Definition& found) {
   const auto is_its_base = [&](Address base) { return base == found.base; };
   return !found.is_indirect && (found.is_from_start || std::ranges::any_of(pinned, is_its_base));
@@ -31,8 +40,7 @@ bool is_kept(const Definition& found) {
 /// Null if the library has gone.
 void* keep(const Definition& found, const char* name) {
   if (found.address == nullptr || is_kept(found)) return found.address;
-  void* handle = dlopen(found.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  dlerror();
+  void* handle = open_library(found.path.c_str(), RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
   void* address = look_up(handle, name);
   for (std::atomic<Address>& slot : pinned) {
@@ -45,18 +53,19 @@ void* keep(const Definition& found, const char* name) {
 /// A plug-in's constructor may be waiting for this thread, while it holds the lock that dlopen
 /// takes. Until the library is pinned, it is safe only for the call that its plug-in is making.
 Provider keep_without_waiting(const Definition& found, const char* name) {
-  static constinit std::atomic<bool> pinning = false;
+  // Names the process, since the thread does not follow a fork.
+  static constinit std::atomic<pid_t> pinning = 0;
   if (is_kept(found) || found.is_indirect || gettid() == getpid()) return {keep(found, name)};
   try {
     const SignalsBlocked blocked;
-    if (!pinning.exchange(true)) {
+    if (pinning.exchange(getpid()) != getpid()) {
       std::thread([found, text = std::string(name)] {
         keep(found, text.c_str());
-        pinning = false;
+        pinning = 0;
       }).detach();
     }
   } catch (const std::system_error&) {
-    pinning = false;
+    pinning = 0;
   }
   return {found.address, Validity::this_call};
 }
@@ -121,8 +130,7 @@ bool is_defined_ahead(const char* name) {
 
 void* load_symbol(const char* name, const char* path) {
   const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
-  void* handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-  dlerror();
+  void* handle = open_library(path, RTLD_LOCAL);
   return handle != nullptr ? accept(look_up(handle, name), name) : nullptr;
 }
 
@@ -152,7 +160,7 @@ std::uint64_t library_changes() {
     *static_cast<std::uint64_t*>(result) = object->dlpi_adds + object->dlpi_subs;
     return 1;
   };
-  dl_iterate_phdr(read, &count);
+  walk_loaded_objects(read, &count);
   return count;
 }
 

@@ -6,6 +6,8 @@
 #include <climits>
 #include <filesystem>
 
+#include "core/forks_deferred.hpp"
+
 namespace updraft {
 namespace {
 
@@ -35,6 +37,7 @@ BackendLoader::BackendLoader(const std::string& path) : path_(path) {
 }
 
 Status BackendLoader::load(Backend*& backend, std::string& error) const {
+  const ForksDeferred deferred;
   std::string path = path_;
   if (path.empty()) {
     // The module brings in 200 MB of cuBLAS, so first see whether it could be of use.

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/ample_stack.hpp"
+#include "core/forks_deferred.hpp"
 #include "core/host_program.hpp"
 #include "dispatch/call_size.hpp"
 #include "dispatch/observer.hpp"
@@ -105,16 +106,23 @@ constinit std::atomic<Process*> current = nullptr;
 
 void at_exit() { current.load()->offloader.shut_down(); }
 
-void in_forked_child() {
-  current.load()->offloader.reset_after_fork();
-  current.load()->observer.reset_after_fork();
+// A handler that came with the first call would miss a fork that was already under way.
+[[gnu::constructor]] void reset_offloader_in_children() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (current != nullptr) current.load()->offloader.reset_after_fork();
+  });
 }
 
 Process& the_process() {
   static constinit std::once_flag once;
   std::call_once(once, [] {
-    with_ample_stack([] { current = new Process; });  // Parsing files takes more than some have.
-    pthread_atfork(nullptr, nullptr, in_forked_child);
+    ForksDeferred::precede_allocator();
+    with_ample_stack([] {  // Parsing files takes more than some have.
+      const ForksDeferred deferred;
+      current = new Process;
+    });
+    // This one allocates, so it must follow the allocator's own.
+    pthread_atfork(nullptr, nullptr, [] { current.load()->observer.reset_after_fork(); });
     current.load()->publish_limits();
   });
   return *current;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/forks_deferred.hpp"
 #include "core/messages.hpp"
 #include "core/process_cores.hpp"
 
@@ -14,6 +15,11 @@ namespace {
 /// Breaks a deadlock: the waiting thread may be in a constructor under dlopen, holding the loader's
 /// lock, while CUDA wants that lock for the call in flight.
 constexpr auto patience_with_other_calls = std::chrono::seconds(10);
+
+void call_at_exit(void (*handler)()) {
+  const ForksDeferred deferred;
+  std::atexit(handler);
+}
 
 }  // namespace
 
@@ -119,7 +125,7 @@ Outcome Offloader::run(const Call& call, const Allowance& allowance) {
   // cuBLAS, cuFFT and cuSOLVER each add exit handlers when first used, even for a call that does
   // not finish.
   if (!std::exchange(kinds_run_[call.index()][outcome.finished ? 1 : 0], true))
-    std::atexit(at_exit_);
+    call_at_exit(at_exit_);
   return outcome;
 }
 
@@ -147,7 +153,7 @@ Offloader::EngineLock Offloader::claim_engine(Mode mode, const Call& call, doubl
 
 Outcome Offloader::start() {
   if (engine_ == nullptr) {
-    std::atexit(at_exit_);
+    call_at_exit(at_exit_);
     // By now the program's own threads exist, and show which cores are its to use.
     const ProcessCores cores;
     cores_ = cores.share_among(settings_.rank.count);
@@ -160,7 +166,7 @@ Outcome Offloader::start() {
   }
   const Outcome outcome = in_engine([&] { return engine_.load()->start(); });
   started_ = outcome.finished;
-  if (started_) std::atexit(at_exit_);
+  if (started_) call_at_exit(at_exit_);
   return outcome;
 }
 

@@ -1,9 +1,9 @@
 #include "shim/plan_owners.hpp"
 
-#include <pthread.h>
-
 #include <mutex>
 #include <unordered_map>
+
+#include "core/forks_deferred.hpp"
 
 namespace updraft {
 namespace {
@@ -15,7 +15,6 @@ struct Ownership {
 
 using Plans = std::unordered_map<const void*, Ownership>;
 
-constinit std::once_flag once;
 constinit std::mutex mutex;
 constinit Plans* plans = nullptr;  // Never destroyed.
 
@@ -23,12 +22,9 @@ constinit Plans* plans = nullptr;  // Never destroyed.
 template <class Action>
 bool with_plans(Action action) noexcept {
   try {
-    std::call_once(once, [] {
-      plans = new Plans;
-      const auto unlock = [] { mutex.unlock(); };
-      pthread_atfork([] { mutex.lock(); }, unlock, unlock);
-    });
+    const ForksDeferred deferred;
     const std::scoped_lock lock(mutex);
+    if (plans == nullptr) plans = new Plans;
     action(*plans);
     return true;
   } catch (const std::exception&) {

@@ -137,6 +137,7 @@ function(add_fftw_program name source)
   target_link_libraries(${name}_relinked PRIVATE updraft)
 endfunction()
 add_fftw_program(whole_fftw programs/whole_fftw.cpp)
+add_fftw_program(forker programs/forker.cpp)
 
 add_executable(fftw_prober programs/fftw_prober.cpp programs/linked.cpp)
 add_library(fftw_prober_library SHARED programs/fftw_prober.cpp)
@@ -209,9 +210,9 @@ if(CUDAToolkit_FOUND)
 endif()
 
 updraft_add_tests(library_tests
-  cli/command_test.cpp cpu_fallback/finding_test.cpp dispatch/calibration_test.cpp
-  dispatch/config_file_test.cpp dispatch/configured_test.cpp dispatch/observer_test.cpp
-  dispatch/plan_table_test.cpp dispatch/process_test.cpp
+  cli/command_test.cpp core/forks_deferred_test.cpp cpu_fallback/finding_test.cpp
+  dispatch/calibration_test.cpp dispatch/config_file_test.cpp dispatch/configured_test.cpp
+  dispatch/observer_test.cpp dispatch/plan_table_test.cpp dispatch/process_test.cpp
   dispatch/ranks_test.cpp dispatch/router_test.cpp dispatch/settings_test.cpp shim/api_test.cpp
   shim/fftw_test.cpp shim/lapack_test.cpp shim/level3_test.cpp shim/netlib_test.cpp
   shim/python_test.cpp shim/routes_test.cpp shim/several_gpus_test.cpp shim/whole_blas_test.cpp

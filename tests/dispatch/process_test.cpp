@@ -58,6 +58,18 @@ TEST_CASE("A plug-in that has planned may fork") {
   CHECK(run.routines.at("fftw_dft") == Calls{0, 3});
 }
 
+TEST_CASE("A fork during another thread's first call leaves a child that works") {
+  const Run run = run_preloaded({GENERATE("forker", "forker_relinked"), "first_calls"});
+  require_success(run);
+  CHECK(run.total() == Calls{0, 1});
+}
+
+TEST_CASE("A program may hold its planner's lock across a fork") {
+  const Run run = run_preloaded({GENERATE("forker", "forker_relinked"), "locked_plans"});
+  require_success(run);
+  CHECK(run.total() == Calls{0, 20});
+}
+
 TEST_CASE("Calls after exit has begun run on the CPU", "[device]") {
   CHECK(run_scenario("calls_at_exit").total() == Calls{2, 2});
   CHECK(run_scenario("exits_during_a_call").total().gpu >= 20);
