@@ -1,10 +1,16 @@
-add_executable(workload fft_workload.cpp lapack_workload.cpp level3_workload.cpp workload.cpp)
+add_library(level3_workload OBJECT level3_workload.cpp)
+target_link_libraries(level3_workload PUBLIC cpu_libraries updraft_core)
+# It looks its routines up by name, so the linker would otherwise drop OpenBLAS.
+target_link_options(level3_workload INTERFACE LINKER:--no-as-needed)
+
+add_executable(workload fft_workload.cpp lapack_workload.cpp workload.cpp)
+target_link_libraries(workload PRIVATE level3_workload updraft_arguments)
+
 add_executable(memory_bound memory_bound.cpp)
 add_executable(one_product one_product.cpp)
-foreach(program workload memory_bound one_product)
+foreach(program memory_bound one_product)
   target_link_libraries(${program} PRIVATE cpu_libraries updraft_core)
 endforeach()
-target_link_libraries(workload PRIVATE updraft_arguments)
 
 add_executable(small_calls small_calls.cpp)
 target_link_libraries(small_calls PRIVATE "${fftw3_LIBRARY}" cpu_headers updraft_core)
@@ -17,8 +23,12 @@ foreach(program predict staging)
   target_link_libraries(${program} PRIVATE updraft_arguments updraft_multi_gpu)
 endforeach()
 
-# It looks its routines up by name, so the linker would otherwise drop OpenBLAS.
-target_link_options(workload PRIVATE LINKER:--no-as-needed)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  add_executable(in_step in_step.cpp)
+  target_link_libraries(in_step PRIVATE level3_workload MPI::MPI_CXX)
+endif()
 
 if(CUDAToolkit_FOUND)
   add_executable(ceilings ceilings.cpp)

@@ -13,6 +13,16 @@ Report = dict[str, Any]
 # It comes first, so that the GPU has repaid its start, as in any long-running program.
 WARM_UP = "zgemm,8192,8192,8192,0"
 CORES = len(os.sched_getaffinity(0))
+# Lets Open MPI start in a container, as root and with no network.
+LOCAL_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_plm_rsh_agent": "false",
+}
 
 
 class Harness:

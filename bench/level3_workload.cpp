@@ -82,7 +82,7 @@ struct Workload {
     return std::abs(sum - Scalar((solves ? b : c)[i + j * m]));
   }
 
-  Measurement time(bool checks) {
+  Measurement time(bool checks, void (*await_others)()) {
     void* routine = dlsym(RTLD_DEFAULT, (shape.name + "_").c_str());
     if (routine == nullptr) fail("finding the routine");
     // A heavy diagonal keeps the solution as small as its inputs.
@@ -92,6 +92,7 @@ struct Workload {
     const auto reset = [&] {
       c = old;
       if (is_crowded) rouse_cpu_threads();
+      await_others();
     };
     const double seconds = median_seconds(reset, [&] { run(routine); });
     const double tolerance = std::sqrt(k) * (is_double(shape.precision) ? 1e-13 : 5e-6);
@@ -110,9 +111,10 @@ struct Workload {
 
 }  // namespace
 
-Measurement time_level3(const Case& shape, bool checks) {
-  return with_element_type(shape.precision,
-                           [&]<class T>(T) { return Workload<T>{.shape = shape}.time(checks); });
+Measurement time_level3(const Case& shape, bool checks, void (*await_others)()) {
+  return with_element_type(shape.precision, [&]<class T>(T) {
+    return Workload<T>{.shape = shape}.time(checks, await_others);
+  });
 }
 
 }  // namespace updraft::bench

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness import CORES, Harness, Settings
+from harness import CORES, LOCAL_MPI, Harness, Settings
 
 INPUTS = Path(__file__).resolve().parent / "program_inputs"
 PSEUDOPOTENTIAL = Path(os.getenv("ESPRESSO_PSEUDO", "/usr/share/espresso/pseudo"), "Si.pz-vbc.UPF")
@@ -32,16 +32,6 @@ NVBLAS_GRACE_SECONDS = 10  # It is stopped this long after twice the time of the
 WHOLE = "whole process"
 PROFILED_ROUTINES = 10
 PROFILED_FIELDS = ("gpu_calls", "gpu_seconds", "cpu_calls", "cpu_seconds")
-# Lets Open MPI start in a container, as root and with no network.
-LOCAL_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_plm_rsh_agent": "false",
-}
 
 
 @dataclass(frozen=True)
