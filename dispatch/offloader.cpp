@@ -103,6 +103,7 @@ bool Offloader::needs_gpu(const Call& call) {
   }
   Backend* const backend = locator_;
   if (backend == nullptr) return false;
+  const ForksDeferred deferred;  // The first query starts CUDA.
   bool found = false;
   for_each_operands(call, [&](const Operands& operands) {
     for (const View& view : {operands.output, operands.inputs[0], operands.inputs[1]}) {
@@ -212,6 +213,8 @@ void Offloader::report_retirements() {
 template <class Action>
 Outcome Offloader::in_engine(Action action) {
   engine_user_ = std::this_thread::get_id();
+  // CUDA loads libraries as it goes, and the exit handlers of a half-loaded one crash a child.
+  const ForksDeferred deferred;
   const Outcome outcome = action();
   engine_user_ = std::thread::id();
   report_retirements();

@@ -52,6 +52,10 @@ TEST_CASE("Children of a fork use the CPU, while the parent goes on offloading",
   CHECK(run.files.size() == 13);
 }
 
+TEST_CASE("A fork waits for an offload, in which CUDA may be loading a library", "[device]") {
+  CHECK(run_scenario("forks_during_a_call").total() == Calls{0, 1});
+}
+
 TEST_CASE("A plug-in that has planned may fork") {
   const Run run = run_preloaded({"plugin_host", "forks", built("tests/libscenario_plugin.so")});
   require_success(run);

@@ -32,17 +32,23 @@ struct InheritedPlan {
   }
 };
 
-void call_in_child(unsigned seed, InheritedPlan& inherited) {
+void in_child(const std::function<void()>& work) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    multiply_and_transform(seed);
-    inherited.run();
+    work();
     std::exit(0);
   }
   int status = 0;
   waitpid(child, &status, 0);
   expect(status == 0, "the child ends well");
+}
+
+void call_in_child(unsigned seed, InheritedPlan& inherited) {
+  in_child([&] {
+    multiply_and_transform(seed);
+    inherited.run();
+  });
 }
 
 std::jthread multiply_until_stopped(std::atomic<int>& calls) {
@@ -71,6 +77,19 @@ const Scenario forks("forks", [] {
   const std::jthread busy = multiply_until_stopped(calls);
   for (unsigned seed = 0; seed < 8; ++seed) call_in_child(seed, inherited);
   multiply_and_transform(4);
+});
+
+const Scenario forks_during_a_call("forks_during_a_call", [] {
+  constexpr int n = 2048;
+  const std::vector<double> ones(n, 1);
+  std::vector<double> c(std::size_t{n} * n);
+  const std::jthread caller([&] {
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, 1, 1, ones.data(), n, ones.data(),
+                1, 0, c.data(), n);
+  });
+  while (std::atomic_ref(c.front()) == 0 && std::atomic_ref(c.back()) == 0)
+    std::this_thread::yield();
+  in_child([&] { expect(std::ranges::count(c, 1.0) == std::ssize(c), "the call has ended"); });
 });
 
 const Scenario calls_at_exit("calls_at_exit", [] {
