@@ -22,6 +22,8 @@ constexpr double flops_of_large_product = 8e9;
 
 /// To wake a library's threads, and wait for the last.
 constexpr double blas_thread_latency = 40e-6;
+/// A smaller team's meetings are taken to cost less in proportion, and a larger one's no more.
+constexpr double threads_of_full_team = 16;
 
 // What OpenBLAS takes for an element of B in trsm and in a complex trmm, and of A in symm.
 constexpr double solving_seconds = 10e-9;
@@ -42,7 +44,8 @@ struct Chores {
   // The rest is OpenBLAS's alone.
   double shared_seconds = 0;  ///< On one core.
   double serial_seconds = 0;
-  double scaled_bytes = 0;  ///< It applies beta in a pass of its own.
+  double scaled_bytes = 0;     ///< It applies beta in a pass of its own.
+  double meeting_seconds = 0;  ///< With a full team.
 };
 
 double elements_of(const View& view) { return static_cast<double>(view.elements()); }
@@ -82,7 +85,9 @@ Chores chores_of(const Triangular& op) {
 
 Chores chores_of(const Lapack& call) {
   const LapackEffort effort = effort_of(call);
-  return {.bytes = effort.cpu_streamed_bytes, .serial_seconds = effort.openblas_serial_seconds};
+  return {.bytes = effort.cpu_streamed_bytes,
+          .serial_seconds = effort.openblas_serial_seconds,
+          .meeting_seconds = effort.openblas_meeting_seconds};
 }
 
 Chores chores_of(const Fft& /*fft*/) { return {}; }
@@ -120,11 +125,13 @@ double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool
       flops(call) < flops_of_large_product ? speeds.arithmetic : speeds.large_arithmetic;
   const double shared =
       flops(call) / (gemm_flop_rate * width_factor(precision_of(call))) + chores.shared_seconds;
+  const double meetings =
+      chores.meeting_seconds * std::min(1.0, (threads - 1) / (threads_of_full_team - 1));
   return shared / (std::pow(at_work, scaling_of_arithmetic) * speed.with(threads)) +
          (chores.bytes + chores.scaled_bytes) /
              (core_byte_rate * std::pow(at_work, scaling_of_memory) *
               speeds.streaming.with(threads)) +
-         (chores.serial_seconds + (threads > 1 ? blas_thread_latency : 0)) /
+         (chores.serial_seconds + meetings + (threads > 1 ? blas_thread_latency : 0)) /
              speeds.arithmetic.alone;
 }
 

@@ -15,6 +15,24 @@ constexpr double cache_gain = 2;
 /// An eigenproblem's reduction is held to this by the GPU's memory.
 constexpr double gpu_byte_rate = 1.8e12;
 
+/// OpenBLAS rotates a set of vectors on one thread, at this many bytes of the order cubed a second.
+/// It is twice the measured rate, since a matrix that lacks rank takes fewer sweeps.
+constexpr double openblas_rotation_byte_rate = 13e9;
+
+/// The sets of vectors that the CPU's QR iteration sweeps over.
+int rotated_sets(const Lapack& call) {
+  if (call.operation() != syev && call.operation() != gesvd) return 0;
+  return (call.left.elements() > 0 ? 1 : 0) + (call.right.elements() > 0 ? 1 : 0);
+}
+
+/// QR iteration follows the GPU's polar method for most large matrices in single precision, and for
+/// those that lack rank in double. Allowing for that keeps them from losing near the crossover,
+/// which takes more where it lies at a small order.
+double allowance_for_second_method(const Lapack& call) {
+  if (!is_double(call.a.precision)) return 1;
+  return rotated_sets(call) > 0 ? 0.5 : 0.25;
+}
+
 /// From cuSOLVER's times on an H200.
 double gpu_microseconds_a_column(const Lapack& call) {
   const double solving = call.solves() ? 0.5 : 0;
@@ -30,10 +48,7 @@ double gpu_microseconds_a_column(const Lapack& call) {
       return 4.5;
     case gesdd:
     case gesvd:
-      // QR iteration follows the polar method for most large matrices in single precision, and for
-      // those that lack rank in double. Allowing for that keeps them from losing near the
-      // crossover.
-      return 24 + (call.finds_vectors() ? 200 : 90) * (is_double(call.a.precision) ? 0.25 : 1);
+      return 24 + (call.finds_vectors() ? 200 : 90) * allowance_for_second_method(call);
     default:
       return call.is_eigenproblem() ? 10 : 1;
   }
@@ -65,6 +80,21 @@ double openblas_nanoseconds_an_element(const Lapack& call) {
   }
 }
 
+/// A little under OpenBLAS's with 16 threads, in double precision, near the crossover.
+double openblas_meeting_microseconds_a_column(const Lapack& call) {
+  switch (call.operation()) {
+    case getrf:
+    case gesv:
+    case geqrf:
+      return 2;
+    case potrf:
+    case posv:
+      return 1;
+    default:
+      return call.is_svd() || call.is_eigenproblem() ? 3 : 0;
+  }
+}
+
 double gpu_flops(const Lapack& call) {
   // An inverse is solved for as any right-hand side is.
   if (call.operation() == getri) return 1.5 * flops_of(call);
@@ -84,8 +114,7 @@ double gpu_flops(const Lapack& call) {
 /// In multiples of the order cubed. The reductions multiply what is left of the matrix by a vector
 /// or two for each column, and the QR iteration sweeps over all of the vectors.
 double cpu_streamed_elements(const Lapack& call) {
-  const bool rotates =
-      call.finds_vectors() && (call.operation() == syev || call.operation() == gesvd);
+  const bool rotates = rotated_sets(call) > 0;
   return (call.is_svd() ? 2.0 / 3 : call.is_eigenproblem() ? 1.0 / 6 : 0) + (rotates ? 1 : 0);
 }
 
@@ -99,11 +128,14 @@ LapackEffort effort_of(const Lapack& call) {
   const auto n = static_cast<double>(call.order());
   const double cube = n * n * n * element_bytes(call.a.precision);
   const double reduction = call.is_svd() || call.is_eigenproblem() ? cube / 6 / gpu_byte_rate : 0;
+  const double panels =
+      1e-9 * openblas_nanoseconds_an_element(call) *
+      std::max(bytes_of(call.a) / sizeof(double), static_cast<double>(call.a.elements()));
   return {a + b,
           (returns_a ? a : 0) + b + bytes_of(call.left) + bytes_of(call.right),
           a + cpu_streamed_elements(call) * cube / cache_gain,
-          1e-9 * openblas_nanoseconds_an_element(call) *
-              std::max(bytes_of(call.a) / sizeof(double), static_cast<double>(call.a.elements())),
+          panels + rotated_sets(call) * cube / openblas_rotation_byte_rate,
+          1e-6 * n * openblas_meeting_microseconds_a_column(call),
           gpu_flops(call),
           1e-6 * n * gpu_microseconds_a_column(call) + reduction};
 }

@@ -11,6 +11,8 @@ struct LapackEffort {
   /// What the CPU's unblocked parts read, at the pace of memory rather than of arithmetic.
   double cpu_streamed_bytes = 0;
   double openblas_serial_seconds = 0;
+  /// What a full team of its threads loses by meeting after each panel.
+  double openblas_meeting_seconds = 0;
   double gpu_flops = 0;
   /// A GPU works through the columns one after another, however little each has to do.
   double gpu_serial_seconds = 0;

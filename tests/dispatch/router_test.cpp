@@ -164,6 +164,9 @@ TEST_CASE("What OpenBLAS is slow at moves early, and no other library is charged
                                  {imagined({syr2k}, 48, 48, 9938), cores},
                                  {imagined({gemm, Precision::z}, 80, 58, 2505), cores},
                                  {imagined({syrk}, 190, 190, 3398), cores},
+                                 {imagined_lapack({geqrf}, 512, 512, 0), cores},
+                                 {imagined_lapack({potrf}, 600, 600, 0), cores},
+                                 {imagined_lapack({gesvd}, 280, 280, 0), cores},
                                  {imagined_lapack({geqrf}, 1024, 1024, 0), cores},
                                  {imagined_lapack({orgqr}, 1000, 1000, 1000), cores},
                                  {imagined_lapack({syevd}, 512, 512, 0), cores}}));
