@@ -21,6 +21,7 @@ constexpr double routine_load_seconds = 0.05;
 
 constexpr double share_of_peak_flops = 0.75;
 constexpr double pinning_byte_rate = 3e9;
+constexpr double refetching_byte_rate = 15e9;
 
 double host_copy_rate(const Machine& machine) {
   return machine.costs.copy_byte_rate *
@@ -126,6 +127,14 @@ int devices_at_work(const Call& call, int devices) {
   return static_cast<int>(std::min<Index>(devices, most_tasks(*fft)));
 }
 
+/// Results are written past the caches. That slows a program's next pass over an array that it
+/// transforms in place, and would have kept in them.
+double refetching_seconds(const Call& call) {
+  const auto* fft = std::get_if<Fft>(&call);
+  const bool evicts = fft != nullptr && fft->overwrites_input() && stays_cached(*fft);
+  return evicts ? bytes_of(fft->out) / refetching_byte_rate : 0;
+}
+
 }  // namespace
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices) {
@@ -145,7 +154,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
       machine.ranks_per_gpu * (serial_seconds + unevenness * work / (share_of_peak_flops * peak));
   const double further_calls = 2 * (devices - 1);
   return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
-         machine.costs.call_seconds * further_calls +
+         machine.costs.call_seconds * further_calls + refetching_seconds(call) +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
 

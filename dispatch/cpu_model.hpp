@@ -39,6 +39,9 @@ struct FftSpeeds {
 double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds = {},
                    bool is_openblas = false);
 
+/// Whether its arrays are small enough to stay largely in the CPU's caches between uses.
+bool stays_cached(const Fft& fft);
+
 /// `measured` says that FFTW timed its plan, rather than guessing it with FFTW_ESTIMATE.
 double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds = {});
 

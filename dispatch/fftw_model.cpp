@@ -81,12 +81,11 @@ double cost_of_guessed_axes(const Fft& fft) {
 }
 
 double seconds_on_one_thread(const Fft& fft, bool measured) {
-  const Index bytes = fft.out.whole().bytes();
-  const Index transform_bytes = bytes / fft.batch();
+  const Index transform_bytes = fft.out.whole().bytes() / fft.batch();
   const bool fits_core_cache = transform_bytes <= core_cache_bytes && !spans_many_pages(fft);
   const bool fits_first_cache =
       fits_core_cache && fft.rank == 1 && transform_bytes <= first_cache_bytes;
-  const double passes = (bytes <= 2 * core_cache_bytes ? 0.5 : 1) + (fits_core_cache ? 0 : 1) +
+  const double passes = (stays_cached(fft) ? 0.5 : 1) + (fits_core_cache ? 0 : 1) +
                         (transform_bytes <= shared_cache_bytes ? 0 : 1);
   const double memory =
       passes * (bytes_of(fft.in.whole()) + bytes_of(fft.out.whole())) / core_byte_rate;
@@ -119,6 +118,10 @@ Index wake_ups(const Fft& fft, int threads) {
 }
 
 }  // namespace
+
+bool stays_cached(const Fft& fft) {
+  return fft.out.whole().bytes() * (fft.overwrites_input() ? 1 : 2) <= 4 * core_cache_bytes;
+}
 
 double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds) {
   const double speed = (measured ? speeds.measured : speeds.guessed).with(threads);

@@ -26,7 +26,7 @@ int rotated_sets(const Lapack& call) {
 }
 
 /// QR iteration follows the GPU's polar method for most large matrices in single precision, and for
-/// those that lack rank in double. Allowing for that keeps them from losing near the crossover,
+/// those that lack rank in double. Allowing for that limits what they lose near the crossover,
 /// which takes more where it lies at a small order.
 double allowance_for_second_method(const Lapack& call) {
   if (!is_double(call.a.precision)) return 1;

@@ -237,6 +237,18 @@ TEST_CASE("Batches of short transforms stay with FFTW's threads at any size, and
   CHECK(moves(1 << 18, 16));
 }
 
+// Offloading the first was measured to slow a whole program, though the call itself gained.
+TEST_CASE(
+    "A cached array is transformed in place on the GPU only if that repays fetching it again") {
+  const auto moves = [](Fft fft) {
+    fft.out = fft.in;
+    return !Router::screen(fft, cpu_seconds(fft, 1, false), {cores}).kept;
+  };
+  CHECK_FALSE(moves(imagined_fft(72, 72 * 72)));
+  CHECK(moves(imagined_fft(Operation::dft, {72, 72, 72})));
+  CHECK(moves(imagined_fft(72, 1 << 16)));
+}
+
 TEST_CASE("Shapes that are used once are not planned beyond what offloading has saved") {
   Router router = started();
   int offloaded = 0;
