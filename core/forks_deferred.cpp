@@ -28,6 +28,7 @@ constinit std::atomic<int> deferring_threads = 0;
 constinit thread_local int own_scopes = 0;
 /// A forking thread passes freely, since other handlers may call us.
 constinit thread_local int own_gates = 0;
+constinit thread_local bool is_exempt = false;
 
 /// Tries `succeeds` until it does, or the time is up, and says which.
 template <class Attempt>
@@ -51,6 +52,7 @@ void install_gate() {
   const auto before_fork = [] {
     ++own_gates;
     ++Forks;
+    if (is_exempt) return;
     keep_trying(patience_of_fork, [] { return deferring_threads == (own_scopes > 0 ? 1 : 0); });
   };
   const auto in_parent = [] {
@@ -69,7 +71,8 @@ void install_gate() {
 
 bool try_to_pass(bool minds_outer_gate) {
   ++deferring_threads;
-  if (own_gates > 0 || (at_inner_gate == 0 && (!minds_outer_gate || at_outer_gate == 0)))
+  if (own_gates > 0 || is_exempt ||
+      (at_inner_gate == 0 && (!minds_outer_gate || at_outer_gate == 0)))
     return true;
   --deferring_threads;
   return false;
@@ -87,6 +90,8 @@ ForksDeferred::ForksDeferred() {
 ForksDeferred::~ForksDeferred() {
   if (--own_scopes == 0) --deferring_threads;
 }
+
+void ForksDeferred::exempt_this_thread() { is_exempt = true; }
 
 void ForksDeferred::precede_allocator() { install_gate<at_outer_gate>(); }
 

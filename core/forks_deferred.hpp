@@ -15,6 +15,10 @@ class ForksDeferred {
   ForksDeferred(const ForksDeferred&) = delete;
   ForksDeferred& operator=(const ForksDeferred&) = delete;
 
+  /// For a thread that works only within others' scopes, which would be waiting for it. From now on
+  /// its forks wait for no scope, and its scopes for no fork.
+  static void exempt_this_thread();
+
   /// Lets scopes allocate under an allocator that locks itself for a fork, as jemalloc does. Call
   /// once, after the allocator has started.
   static void precede_allocator();

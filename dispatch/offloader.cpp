@@ -95,7 +95,9 @@ bool Offloader::get_ready(Mode in_force, const Fft& fft, double cpu_seconds) {
 }
 
 bool Offloader::needs_gpu(const Call& call) {
+  std::optional<ForksDeferred> deferred;  // Through the first query, which starts CUDA.
   if (locator_ == nullptr && !cannot_locate_) {
+    deferred.emplace();
     Backend* backend = nullptr;
     std::string error;
     if (loader_.load(backend, error).ok()) locator_ = backend;
@@ -103,7 +105,6 @@ bool Offloader::needs_gpu(const Call& call) {
   }
   Backend* const backend = locator_;
   if (backend == nullptr) return false;
-  const ForksDeferred deferred;  // The first query starts CUDA.
   bool found = false;
   for_each_operands(call, [&](const Operands& operands) {
     for (const View& view : {operands.output, operands.inputs[0], operands.inputs[1]}) {

@@ -7,6 +7,7 @@
 #include <exception>
 #include <utility>
 
+#include "core/forks_deferred.hpp"
 #include "core/host_program.hpp"
 #include "core/process_cores.hpp"
 
@@ -122,6 +123,7 @@ void Crew::wake(int squads) {
 void Crew::serve(Role role, const std::atomic<int>& wake_ups) {
   pthread_setname_np(pthread_self(), "updraft");
   nap_promptly();
+  ForksDeferred::exempt_this_thread();  // CUDA's start can fork, to run nvidia-modprobe.
   for (int seen = 0;;) {
     wake_ups.wait(seen);
     seen = wake_ups;

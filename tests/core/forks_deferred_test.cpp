@@ -6,9 +6,12 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <thread>
 
+#include "core/process_cores.hpp"
+#include "multi_gpu/crew.hpp"
 #include "tests/support/catch.hpp"
 
 namespace updraft::test {
@@ -77,6 +80,23 @@ TEST_CASE("A fork goes ahead of work that is waiting for it") {
   while (!began) usleep(100);
   CHECK(holds_in_child([&] { return !forked; }));
   forked = true;
+}
+
+// Were it held up, it would be until its patience of two seconds or more ran out.
+TEST_CASE("A crew may fork, as CUDA's start can, while its caller defers forks") {
+  Crew crew(2, ProcessCores());
+  std::atomic<int> forks = 0;
+  const auto fork_under_own_scope = [&] {
+    const ForksDeferred loading;
+    forks += holds_in_child([] { return true; }) ? 1 : 0;
+  };
+  const ForksDeferred deferred;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  for (int call = 0; call < 10; ++call)
+    REQUIRE(crew.run(
+        fork_under_own_scope, [](Crew::Role) { return Crew::Pause::all_done; }, 1));
+  CHECK(forks == 10);
+  CHECK(std::chrono::steady_clock::now() < deadline);
 }
 
 }  // namespace updraft::test
