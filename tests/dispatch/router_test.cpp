@@ -244,7 +244,7 @@ TEST_CASE(
     fft.out = fft.in;
     return !Router::screen(fft, cpu_seconds(fft, 1, false), {cores}).kept;
   };
-  CHECK_FALSE(moves(imagined_fft(72, 72 * 72)));
+  CHECK_FALSE(moves(imagined_fft(72, Index{72} * 72)));
   CHECK(moves(imagined_fft(Operation::dft, {72, 72, 72})));
   CHECK(moves(imagined_fft(72, 1 << 16)));
 }
