@@ -25,6 +25,15 @@ LOCAL_MPI = {
 }
 
 
+def reports_in(folder: Path) -> list[Report]:
+    return [json.loads(path.read_text()) for path in folder.iterdir()]
+
+
+def require_offloaded(reports: list[Report], circumstances: str) -> None:
+    if any(row["cpu_calls"] for report in reports for row in report["routines"]):
+        sys.exit(f"Some calls ran on the CPU with {circumstances}.")
+
+
 class Harness:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build = build
@@ -73,8 +82,7 @@ class Harness:
         forced = self.preload | {"UPDRAFT_MODE": "gpu", "UPDRAFT_REPORT": str(path)}
         rows = self.rows(["workload", *cases], forced | settings)
         report: Report = json.loads(path.read_text())
-        if any(row["cpu_calls"] for row in report["routines"]):
-            sys.exit(f"Some calls ran on the CPU with {settings}.")
+        require_offloaded([report], str(settings))
         return rows, report
 
     def judged(self, name: str, text: str, met: bool) -> str:

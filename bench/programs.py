@@ -6,7 +6,6 @@ depends on every entry, but not on the signs that a factorisation is free to cho
 """
 
 import itertools
-import json
 import math
 import os
 import re
@@ -21,7 +20,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness import CORES, LOCAL_MPI, Harness, Settings
+from harness import CORES, LOCAL_MPI, Harness, Settings, reports_in
 
 INPUTS = Path(__file__).resolve().parent / "program_inputs"
 PSEUDOPOTENTIAL = Path(os.getenv("ESPRESSO_PSEUDO", "/usr/share/espresso/pseudo"), "Si.pz-vbc.UPF")
@@ -216,7 +215,7 @@ def programs(bench: Harness) -> list[Program]:
 
 def show_profile(folder: Path) -> None:
     """The routines that took longest, over all the processes that left a report in the folder."""
-    reports = [json.loads(path.read_text()) for path in folder.iterdir()]
+    reports = reports_in(folder)
     totals = defaultdict[str, Counter[str]](Counter)
     for row in (row for report in reports for row in report["routines"]):
         totals[row["name"]].update({field: row[field] for field in PROFILED_FIELDS})

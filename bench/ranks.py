@@ -1,12 +1,11 @@
 """What a product costs when MPI ranks take turns on one GPU, beside a core for each rank."""
 
-import json
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import CORES, LOCAL_MPI, Harness, Settings
+from harness import CORES, LOCAL_MPI, Harness, Settings, reports_in, require_offloaded
 
 COUNTS = [count for count in (1, 2, 4, 8, 16) if count <= CORES]
 # The larger two are those of pw.x with 216 atoms on 16 ranks.
@@ -27,9 +26,8 @@ def column(bench: Harness, count: int) -> list[str]:
     folder = Path(tempfile.mkdtemp(dir=bench.scratch))
     forced = {"UPDRAFT_MODE": "gpu", "UPDRAFT_GPUS": "0", "UPDRAFT_REPORT": str(folder / "%p")}
     on_gpu = milliseconds(bench, count, bench.preload | forced)
-    reports = [json.loads(path.read_text()) for path in folder.iterdir()]
-    if any(row["cpu_calls"] for report in reports for row in report["routines"]):
-        sys.exit(f"Some calls ran on the CPU with {count} ranks.")
+    reports = reports_in(folder)
+    require_offloaded(reports, f"{count} ranks")
     start = max(report["start_seconds"] for report in reports)
     pairs = zip(on_gpu, milliseconds(bench, count, {}), strict=True)
     return [str(count), f"{start:.1f}", *(f"{gpu:.2f} ({cpu:.2f})" for gpu, cpu in pairs)]
