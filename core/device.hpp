@@ -21,12 +21,14 @@ struct [[nodiscard]] Status {
     unsupported,    ///< The device still works, but cannot run this op.
     rejected,       ///< The call's numbers must go to the CPU library, which is not an error.
     inaccurate,     ///< Likewise, unless another method does better on the device.
+    miscounted,     ///< The steps were written for another count than the device found.
     failed,         ///< The device must not be used again.
   };
 
   Code code = Code::ok;
   const char* action = "";  ///< From a back end, both texts last as long as the process.
   const char* reason = "";
+  Range counted{};  ///< What a device that says `miscounted` found.
 
   bool ok() const { return code == Code::ok; }
   bool is_for_good() const { return code == Code::failed || code == Code::no_device; }
@@ -125,7 +127,7 @@ class Device {
 
   /// Queues a prepared op. A product has no triangles. An FFT is dense and interleaved: in place if
   /// it is complex, and otherwise out of place, when it may spoil its input. An op that
-  /// `is_judged` is waited for, and may be `rejected` or `inaccurate`.
+  /// `is_judged` is waited for, and may be `rejected`, `inaccurate` or `miscounted`.
   virtual Status compute(const Op& op, Address workspace) = 0;
 
   /// Waits until the queues have stopped. If that succeeds, everything in them was done, and will
@@ -155,7 +157,7 @@ class Backend {
 };
 
 /// A module's one export. The number changes with any type on this seam.
-constexpr const char* backend_entry_name = "updraft_backend_8";
-extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_8();
+constexpr const char* backend_entry_name = "updraft_backend_9";
+extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_9();
 
 }  // namespace updraft

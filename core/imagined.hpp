@@ -21,23 +21,31 @@ inline Product imagined_gemm(Precision precision, Index m, Index n, Index k, Sca
           View::matrix(imagined_address(3), precision, m, n, m)};
 }
 
-/// With `sides` right-hand sides if it takes any, and with all vectors, or the thin ones of an SVD.
+/// With `sides` right-hand sides if it takes any, and with all vectors, the thin ones of an SVD, or
+/// the right ones of a general matrix. Reflectors, of which there are n, are applied from the left.
 inline Lapack imagined_lapack(Routine routine, Index m, Index n, Index sides) {
-  return std::get<Lapack>(
-      describe(LapackArguments{.routine = routine,
-                               .jobz = 'V',
-                               .jobu = 'S',
-                               .jobvt = 'S',
-                               .uplo = 'L',
-                               .m = m,
-                               .n = n,
-                               .k = n,
-                               .nrhs = sides,
-                               .a = {imagined_address(1), m},
-                               .b = {imagined_address(2), m},
-                               .list = imagined_address(3),
-                               .left = {imagined_address(4), m},
-                               .right = {imagined_address(5), std::min(m, n)}}));
+  const Index order = std::min(m, n);
+  const Index longer = std::max(m, n);
+  return std::get<Lapack>(describe(LapackArguments{
+      .routine = routine,
+      .jobz = 'V',
+      .jobu = 'S',
+      .jobvt = 'S',
+      .jobvr = 'V',
+      .uplo = 'L',
+      .m = m,
+      .n = takes(routine, LapackParameter::side) ? sides : n,
+      .k = order,
+      .nb = std::min<Index>(order, 32),
+      .nrhs = sides,
+      .a = {imagined_address(1), m},
+      .b = {imagined_address(2), longer},
+      .list = imagined_address(3),
+      .pivots = imagined_address(6),
+      .left = {imagined_address(4), m},
+      .right = {imagined_address(5), order},
+      .extras = {{{imagined_address(7), m}, {imagined_address(8), m}, {imagined_address(9), m}}},
+      .counts = imagined_address(10)}));
 }
 
 /// Dense transforms, out of place. The first extent varies fastest.

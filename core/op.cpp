@@ -29,6 +29,10 @@ auto views_in(AnyOp& op) {
   if constexpr (is_one_of<Kind, ThinProduct>)
     return std::array{&op.a.stored, &op.x, &op.y, &op.weights};
   if constexpr (is_one_of<Kind, Permute>) return std::array{&op.from, &op.pivots, &op.to};
+  if constexpr (is_one_of<Kind, KernelCall>) {
+    auto& [first, second, third, fourth, fifth] = op.arrays;
+    return std::array{&second, &third, &first, &fourth, &fifth};
+  }
 }
 
 /// Visits each once.

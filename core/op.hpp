@@ -13,12 +13,13 @@ namespace updraft {
 using Call = std::variant<Product, Batch, Triangular, Fft, Lapack>;
 
 /// What a device does in one step.
-using Op =
-    std::variant<Product, Triangular, Blend, Fft, Gather, Twiddle, Conjugate, SolverStep, Check,
-                 Compare, CheckReflectors, Identity, FillProbes, Perturb, ThinProduct, Permute>;
+using Op = std::variant<Product, Triangular, Blend, Fft, Gather, Twiddle, Conjugate, SolverStep,
+                        Check, Compare, CheckReflectors, Identity, FillProbes, Perturb, ThinProduct,
+                        Permute, KernelCall>;
 
 /// Whether the op ends in a verdict on the call's numbers.
 inline bool is_judged(const Op& op) {
+  if (const auto* kernel = std::get_if<KernelCall>(&op)) return kernel->judges;
   return std::holds_alternative<SolverStep>(op) || std::holds_alternative<Check>(op) ||
          std::holds_alternative<Compare>(op) || std::holds_alternative<CheckReflectors>(op);
 }

@@ -12,7 +12,7 @@ namespace updraft {
 
 /// A routine without its precision. One of LAPACK goes by its real name in all four.
 enum class Operation : std::uint8_t {
-#define UPDRAFT_ROUTINE(enumerator, kind, real_name, complex_name) enumerator,
+#define UPDRAFT_ROUTINE(enumerator, ...) enumerator,
 #include "core/routines.def"
 #undef UPDRAFT_ROUTINE
 };
@@ -24,11 +24,12 @@ struct OperationInfo {
   Kind kind;
   std::string_view real_name;
   std::string_view complex_name;
+  std::string_view precisions;
 };
 
 inline constexpr std::array operation_infos{
-#define UPDRAFT_ROUTINE(enumerator, kind, real_name, complex_name) \
-  OperationInfo{OperationInfo::Kind::kind, real_name, complex_name},
+#define UPDRAFT_ROUTINE(enumerator, kind, ...) \
+  OperationInfo{OperationInfo::Kind::kind, __VA_ARGS__},
 #include "core/routines.def"
 #undef UPDRAFT_ROUTINE
 };
@@ -57,12 +58,15 @@ struct Routine {
   }
   /// Its name without the precision, such as syev or heev.
   constexpr std::string_view stem() const {
-    return is_complex(precision) || is_transform() ? info().complex_name : info().real_name;
+    return is_complex(precision) ? info().complex_name : info().real_name;
   }
 
   constexpr bool is_extension() const { return info().kind == Kind::extension; }
   constexpr bool is_blas() const { return info().kind == Kind::level3 || is_extension(); }
   constexpr bool is_lapack() const { return info().kind == Kind::lapack; }
+  constexpr bool belongs_to_r() const {
+    return operation == Operation::qrdc2 || operation == Operation::qrls;
+  }
   constexpr bool is_transform() const {
     return info().kind == Kind::transform || info().kind == Kind::cpu_transform;
   }
@@ -71,8 +75,8 @@ struct Routine {
   }
   /// A transform's precision must be complex.
   constexpr bool is_offloadable() const {
-    return info().kind != Kind::cpu_transform &&
-           (is_complex(precision) || !info().real_name.empty());
+    return info().precisions.find(precision_letters[static_cast<int>(precision)]) !=
+           std::string_view::npos;
   }
 };
 

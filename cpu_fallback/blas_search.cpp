@@ -108,6 +108,8 @@ Provider search_lapack(const RoutineName& name, const void* caller,
   const std::string text = name.text();
   const auto width_of = [&](void* function) { return integer_width_of_lapack(function, name); };
   Provider routine = find_displaced_symbol(text.c_str(), caller);
+  if (name.routine.belongs_to_r())
+    return routine.address != nullptr ? routine : Provider{find_loaded_symbol(text.c_str())};
   if (routine.address != nullptr && is_linked_wide(name.spelling, caller) &&
       width_of(routine.address) == IntegerWidth::bits32)
     routine = {};
@@ -135,6 +137,17 @@ CpuTraits traits_of(const void* function, IntegerWidth width, const Spelling& sp
                                            no_such_file),
            is_openblas(function, spelling)},
           thread_counter_of(function, spelling)};
+}
+
+/// Other libraries have routines of these names with other arguments. Those have no known width, so
+/// that their calls are passed on unread.
+CpuTraits traits_of_r(const void* function, const std::string& name,
+                      const BlasPreferences& preferences) {
+  CpuTraits traits = traits_of(function, IntegerWidth::bits32, plain_fortran, preferences);
+  if (find_sibling_symbol("Rf_error", function) == nullptr ||
+      file_defining("Rf_error", function) != file_defining(name.c_str(), function))
+    traits.width = IntegerWidth::unknown;
+  return traits;
 }
 
 }  // namespace
@@ -206,6 +219,8 @@ LapackProvider find_lapack_provider(const RoutineName& name, const void* caller,
     give_up(127, "no CPU library provides %s; link to one that does, after -Wl,--no-as-needed",
             text.c_str());
   if (routine.address == nullptr) report_missing(text.c_str(), defaults_for(caller).lapack);
+  if (name.routine.belongs_to_r())
+    return {routine, traits_of_r(routine.address, text, preferences)};
   return {routine, traits_of(routine.address, integer_width_of_lapack(routine.address, name),
                              name.spelling, preferences)};
 }

@@ -1,5 +1,5 @@
+#include "core/number.hpp"
 #include "gpu_backend/kernels.hpp"
-#include "gpu_backend/number.hpp"
 
 namespace updraft {
 namespace {

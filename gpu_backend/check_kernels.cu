@@ -1,8 +1,8 @@
 // The sums behind LAPACK's checks. A NaN survives each of them, or becomes an infinity.
 
+#include "core/number.hpp"
 #include "gpu_backend/flat_launch.hpp"
 #include "gpu_backend/kernels.hpp"
-#include "gpu_backend/number.hpp"
 
 namespace updraft {
 namespace {
@@ -34,17 +34,13 @@ __device__ TwoSums over_block(TwoSums own) {
   return own;
 }
 
-__device__ double square_of(Complex<double> value) {
-  return value.real * value.real + value.imag * value.imag;
-}
-
 /// The size of the block's column, and the square of its length.
 template <class T>
 __device__ TwoSums measure_column(const KernelMatrix<T>& data, const Triangle& part) {
   TwoSums sums{};
   for (Index i = threadIdx.x; i < data.rows; i += flat_block) {
     if (!is_within(part, i, blockIdx.x)) continue;
-    const Complex<double> value = widened(data(i, blockIdx.x));
+    const Complex<double> value = as_complex(data(i, blockIdx.x));
     sums.first += std::fabs(value.real) + std::fabs(value.imag);
     sums.second += square_of(value);
   }
@@ -73,7 +69,7 @@ __global__ void check_kernel(CheckArguments<T> check) {
   raise_to(check.findings->largest_size, bits);
   raise_to(check.findings->smallest_size_inverted, ~bits);
   if (j < check.data.rows && check.least_pivot > 0 &&
-      square_of(widened(check.data(j, j))) < check.least_pivot * check.least_pivot * square)
+      square_of(as_complex(check.data(j, j))) < check.least_pivot * check.least_pivot * square)
     check.findings->weak_pivot = 1;
 }
 
@@ -88,7 +84,7 @@ struct ReflectorArguments {
 template <class T>
 __global__ void reflector_kernel(ReflectorArguments<T> check) {
   const double square = 1 + measure_column(check.a, {Uplo::lower, false, 1}).second;
-  const Complex<double> factor = widened(check.factors[blockIdx.x]);
+  const Complex<double> factor = as_complex(check.factors[blockIdx.x]);
   if (threadIdx.x == 0 &&
       !(std::fabs(2 * factor.real - square_of(factor) * square) <= check.tolerance))
     *check.has_failed = 1;
@@ -109,8 +105,8 @@ __global__ void compare_kernel(CompareArguments<T> op) {
     TwoSums row{};
     for (Index j = 0; j < op.actual.columns; ++j) {
       if (!is_within(op.part, i, j)) continue;
-      const Complex<double> expected = widened(op.expected(i, j));
-      row = add(row, {square_of(widened(op.actual(i, j)) + -expected), square_of(expected)});
+      const Complex<double> expected = as_complex(op.expected(i, j));
+      row = add(row, {square_of(as_complex(op.actual(i, j)) + -expected), square_of(expected)});
     }
     longest = larger(longest, row);
   }

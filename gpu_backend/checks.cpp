@@ -44,6 +44,14 @@ Status run(const CheckReflectors& check, Address workspace, cudaStream_t stream)
                     [](int has_failed) { return has_failed == 0; });
 }
 
+Status run(const KernelCall& call, Address workspace, cudaStream_t stream) {
+  if (!call.judges) return checked(launch(call, nullptr, stream), "starting a kernel");
+  KernelVerdict verdict{};
+  Status status = start<KernelVerdict>(call, workspace, stream);
+  if (status.ok()) status = await_verdict(workspace, stream, verdict);
+  return status.ok() ? Status{.code = verdict.code, .counted = verdict.counted} : status;
+}
+
 Status run(const Perturb& perturb, Address workspace, cudaStream_t stream) {
   if (const Status status = start<Findings>(Check{perturb.data}, workspace, stream); !status.ok())
     return status;

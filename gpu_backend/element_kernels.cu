@@ -1,8 +1,8 @@
 // LAPACK's ops that set each element of a matrix by itself.
 
+#include "core/number.hpp"
 #include "gpu_backend/flat_launch.hpp"
 #include "gpu_backend/kernels.hpp"
-#include "gpu_backend/number.hpp"
 
 namespace updraft {
 namespace {

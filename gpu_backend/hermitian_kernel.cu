@@ -1,6 +1,6 @@
+#include "core/number.hpp"
 #include "gpu_backend/flat_launch.hpp"
 #include "gpu_backend/kernels.hpp"
-#include "gpu_backend/number.hpp"
 
 namespace updraft {
 namespace {

@@ -30,6 +30,16 @@ bool is_too_large(const SolverStep& step) {
              most_elements;
 }
 
+// Xgeev came with CUDA 12.6, so a module that was built with older headers may still find it.
+template <class... Workspace>
+using GeevWith = cusolverStatus_t(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
+                                  cusolverEigMode_t, std::int64_t, cudaDataType, void*,
+                                  std::int64_t, cudaDataType, void*, cudaDataType, void*,
+                                  std::int64_t, cudaDataType, void*, std::int64_t, cudaDataType,
+                                  Workspace...);
+using GeevSizes = GeevWith<std::size_t*, std::size_t*>;
+using Geev = GeevWith<void*, std::size_t, void*, std::size_t, int*>;
+
 void* library() {
   static void* const loaded = dlopen(
       ("libcusolver.so." + std::to_string(CUSOLVER_VER_MAJOR)).c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -80,7 +90,7 @@ Status Solver::prepare(const SolverStep& step, Index& workspace_bytes) {
   Workspace space;
   if (const Status status = declined(call(step, space)); !status.ok()) return status;
   const auto own_bytes = static_cast<Index>(space.device_bytes);
-  // With A, this keeps an SVD below the order at which QR iteration has been silently wrong.
+  // With A, this keeps an SVD below the order at which one has been silently wrong.
   const Index counted = own_bytes + (step.is_svd() ? step.a.bytes() : 0);
   if (counted / element_bytes(step.a.precision) > most_elements) return too_large;
   workspace_bytes = verdict_bytes + own_bytes;
@@ -162,11 +172,11 @@ cusolverStatus_t Solver::call(const SolverStep& step, Workspace& space) {
       return either(UPDRAFT_SOLVER(Xgesvdp_bufferSize), UPDRAFT_SOLVER(Xgesvdp),
                     std::tuple_cat(tuple(CUSOLVER_EIG_MODE_VECTOR, is_thin ? 1 : 0), svd_arrays),
                     &perturbation_);
-    case Kind::iterated_svd: {
-      const char job = is_thin ? 'S' : 'A';
-      return either(UPDRAFT_SOLVER(Xgesvd_bufferSize), UPDRAFT_SOLVER(Xgesvd),
-                    std::tuple_cat(tuple(job, job), svd_arrays));
-    }
+    case Kind::general_eigenvectors:
+      return either(
+          found<GeevSizes>("cusolverDnXgeev_bufferSize"), found<Geev>("cusolverDnXgeev"),
+          std::tuple_cat(tuple(CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, n), a, list,
+                         type, tuple(nullptr, n), matrix_arguments(step.v), type));
   }
   return CUSOLVER_STATUS_NOT_SUPPORTED;
 }

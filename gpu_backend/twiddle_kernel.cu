@@ -1,8 +1,8 @@
 // The work between the two passes of a long transform.
 
+#include "core/number.hpp"
 #include "gpu_backend/flat_launch.hpp"
 #include "gpu_backend/kernels.hpp"
-#include "gpu_backend/number.hpp"
 
 namespace updraft {
 namespace {

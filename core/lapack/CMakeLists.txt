@@ -1,3 +1,2 @@
-file(GLOB families CONFIGURE_DEPENDS families/*.cpp)
-target_sources(updraft_core PRIVATE
-  arguments.cpp decompositions.cpp definiteness.cpp description.cpp ops.cpp steps.cpp ${families})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp families/*.cpp)
+target_sources(updraft_core PRIVATE ${sources})

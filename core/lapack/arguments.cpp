@@ -1,10 +1,14 @@
 #include "core/lapack/arguments.hpp"
 
+#include "core/lapack/description.hpp"
+
 namespace updraft {
 
 CallBuilder::CallBuilder(const LapackArguments& arguments)
     : given(arguments), call{arguments.routine} {
-  call.a = matrix(given.a, given.m, given.n);
+  call.a = takes(given.routine, LapackParameter::side)
+               ? matrix(given.a, given.side == 'R' ? given.n : given.m, given.k)
+               : matrix(given.a, given.m, given.n);
   if (call.a.elements() == 0) decline(Reason::degenerate);
 }
 
@@ -34,14 +38,36 @@ void CallBuilder::take_trans() {
     call.transpose = reflection(given.trans == 'C' && is_complex(given.routine.precision));
 }
 
+void CallBuilder::take_adjoint() {
+  choice(given.trans, is_complex(given.routine.precision) ? "NC" : "NT");
+  take_trans();
+}
+
 void CallBuilder::take_right_hand_sides() {
   call.b = matrix(given.b, given.n, given.nrhs);
   call.solves = true;
+  call.applies_factors = !call.overwrites_a;
   if (given.nrhs == 0) decline(Reason::degenerate);
 }
 
 void CallBuilder::take_list(Precision precision, Index length) {
   if (is_valid_) call.list = list_at(given.list, precision, length);
+}
+
+void CallBuilder::take_pivots(Pivoting pivoting, Index length) {
+  call.pivoting = pivoting;
+  if (is_valid_) call.pivots = list_at(given.pivots, integer_precision, length);
+}
+
+void CallBuilder::take_counts(Index length) {
+  call.counts = list_at(given.counts, integer_precision, length);
+}
+
+void CallBuilder::take_block_triangles(Index reflectors) {
+  constexpr Index most_blocks = 4096;  // Each takes several steps.
+  require(given.nb >= 1 && (given.nb <= reflectors || reflectors == 0));
+  call.extras[0] = matrix(given.extras[0], given.nb, reflectors);
+  if (reflectors / most_blocks > given.nb) decline(Reason::job);
 }
 
 }  // namespace updraft

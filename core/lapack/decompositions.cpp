@@ -2,42 +2,15 @@
 
 #include <cmath>
 
+#include "core/lapack/kernels/kernels.hpp"
+#include "core/lapack/polar_svd.hpp"
+#include "core/lapack/probes.hpp"
+
 namespace updraft {
 namespace {
 
+using namespace kernels;
 using Kind = SolverStep::Kind;
-
-constexpr Index probe_count = ThinProduct::columns;
-
-/// A pivot that has cancelled to within this many roundings might be zero, or negative, on the CPU.
-constexpr double roundings_of_noise = 32;
-
-/// A row of E X is about as long as that row of the error E. So for a longer side of n, this allows
-/// about 8 n roundings in the largest row sum, where LAPACK's own testers allow 30 n. Sound results
-/// are within a quarter of it.
-double tolerance_for(const View& a) {
-  const auto longer_side = static_cast<double>(std::max(a.rows(), a.columns()));
-  return 8 * std::sqrt(longer_side + 16) * epsilon_of(a.precision);
-}
-
-/// LU's growth, and QR's equal roundings in a matrix of equal entries, add up column by column.
-double tolerance_with_growth(const View& a) {
-  return tolerance_for(a) +
-         static_cast<double>(std::min(a.rows(), a.columns())) * epsilon_of(a.precision);
-}
-
-View probes(Steps& steps, Index length) {
-  const View x = steps.room(length, probe_count);
-  steps.run(FillProbes{x});
-  return x;
-}
-
-View times(Steps& steps, ThinProduct product, const View& x) {
-  product.x = x;
-  product.y = steps.room(product.a.extent(0), probe_count);
-  steps.run(product);
-  return product.y;
-}
 
 /// Exact zeros and exact loss of rank let columns shrink until their squares underflow inside
 /// cuSOLVER's reflectors. The noise ends both, and is within LAPACK's backward error.
@@ -59,6 +32,38 @@ void verify_spectral(Steps& steps, const Svd& svd, const View& x, const View& ax
       Compare{times(steps, {.a = {svd.u}, .weights = svd.values}, z), ax, tolerance_for(svd.u)});
 }
 
+/// Spoils the matrix.
+View choose_pivot_columns(Steps& steps, const View& a) {
+  constexpr Index most_teams = 2048;
+  const View origins = steps.list(integer_precision, a.columns());
+  const Grid grid{std::min(a.columns(), most_teams), 2 * std::min(a.rows(), a.columns()) - 1};
+  steps.run(kernel_call<ChoosePivotColumns>(grid, a, steps.squared_lengths(a), origins));
+  return origins;
+}
+
+/// Only its R, or its pivots, are used, and those are verified in what is made of them.
+Qr unverified_qr(Steps& steps, const View& a) {
+  const Qr qr{a, steps.list(a.precision, a.columns())};
+  steps.run(SolverStep{Kind::qr, a, qr.factors});
+  return qr;
+}
+
+Svd svd_by_method(Steps& steps, const View& a, Index columns_of_u) {
+  const Index n = a.columns();
+  if (steps.method() == Method::fastest) {
+    const Svd svd{steps.room(a.rows(), columns_of_u), steps.list(real_of(a.precision), n),
+                  steps.room(n, n)};
+    steps.run(SolverStep{Kind::polar_svd, a, svd.values, svd.u, svd.v});
+    return svd;
+  }
+  if (steps.method() == Method::perturbed) perturb(steps, a);
+  if (a.rows() == n) return svd_by_polar_decomposition(steps, a);
+  const Qr qr = unverified_qr(steps, a);
+  Svd svd = svd_by_polar_decomposition(steps, copy_of_r(steps, qr));
+  svd.u = q_times(steps, qr, svd.u, columns_of_u);
+  return svd;
+}
+
 }  // namespace
 
 Lu verified_lu(Steps& steps, const View& a) {
@@ -66,7 +71,7 @@ Lu verified_lu(Steps& steps, const View& a) {
   const View x = probes(steps, a.columns());
   const View ax = times(steps, {{a}}, x);
   steps.require_well_scaled(a);
-  const View pivots = steps.list(pivot_precision, order.count);
+  const View pivots = steps.list(integer_precision, order.count);
   steps.run(SolverStep{Kind::lu, a, pivots});
 
   const View pax = steps.room_for(ax);
@@ -101,9 +106,20 @@ View room_for_qr(Steps& steps, Index rows, Index columns) {
   return steps.room(rows, columns + probe_count).slice(1, {0, columns});
 }
 
+View upload_for_qr(Steps& steps, const View& host, bool as_adjoint) {
+  if (!as_adjoint) {
+    const View a = room_for_qr(steps, host.rows(), host.columns());
+    steps.upload(host, a);
+    return a;
+  }
+  const View a = room_for_qr(steps, host.columns(), host.rows());
+  steps.run(Blend{{steps.upload(host), steps.adjoint()}, 0, a});
+  return a;
+}
+
 // Applying the reflectors in turn afterwards would take a tenth as long as the factorisation. So
 // A X rides along as further columns, which become Q^H A X, and must equal R X.
-View verified_qr(Steps& steps, const View& a) {
+Qr verified_qr(Steps& steps, const View& a) {
   const View wider = a.slice(1, {0, a.columns() + probe_count});
   const Range appended{a.columns(), probe_count};
   const Range rows_of_r{0, std::min(wider.rows(), wider.columns())};
@@ -118,7 +134,36 @@ View verified_qr(Steps& steps, const View& a) {
                     upper_half.block(rows_of_r, appended)});
   const View factors = all_factors.slice(0, {0, std::min(a.rows(), a.columns())});
   steps.run(CheckReflectors{a, factors, tolerance_with_growth(a)});
-  return factors;
+  return {a, factors};
+}
+
+View copy_of_r(Steps& steps, const Qr& qr) {
+  const View r = steps.zeros(qr.count(), qr.count());
+  steps.run(Blend{{qr.r().stored}, 0, r, upper_half});
+  return r;
+}
+
+View q_times(Steps& steps, const Qr& qr, const View& top, Index columns) {
+  const View c = steps.room(qr.stored.rows(), columns);
+  steps.run(Identity{c});
+  steps.run(Blend{{top}, 0, c.block({0, top.rows()}, {0, top.rows()})});
+  apply_q(steps, qr, Transpose::none, c);
+  return c;
+}
+
+// Pivots depend only on the columns' lengths and angles, so a tall matrix has those of its R.
+PivotedQr verified_pivoted_qr(Steps& steps, const View& a) {
+  steps.require_well_scaled(a);
+  const View copy = room_for_qr(steps, a.rows(), a.columns());
+  steps.run(Blend{{a}, 0, copy});
+  const bool is_tall = 4 * a.rows() > 5 * a.columns();
+  const View origins =
+      choose_pivot_columns(steps, is_tall ? copy_of_r(steps, unverified_qr(steps, copy)) : copy);
+  steps.run(kernel_call<PickColumns>(by_columns(a), a, origins, copy, false));
+  const Qr qr = verified_qr(steps, copy);
+  steps.run(kernel_call<VerifyPivotColumns>({divide_up(a.columns(), VerifyPivotColumns::threads)},
+                                            copy, tolerance_with_growth(a)));
+  return {qr, origins};
 }
 
 View verified_eigenvectors(Steps& steps, const View& a, Uplo reduced_from) {
@@ -138,13 +183,7 @@ Svd verified_svd(Steps& steps, const View& a, Index columns_of_u) {
   const Index n = a.columns();
   const View x = probes(steps, n);
   const View ax = times(steps, {{a}}, x);
-  if (steps.method() == Method::perturbed) perturb(steps, a);
-  const bool is_polar = steps.method() == Method::fastest;
-  Svd svd{steps.room(a.rows(), columns_of_u), steps.list(real_of(a.precision), n),
-          steps.room(n, n)};
-  steps.run(
-      SolverStep{is_polar ? Kind::polar_svd : Kind::iterated_svd, a, svd.values, svd.u, svd.v});
-  if (!is_polar) svd.v = steps.transposed(svd.v, steps.adjoint());
+  const Svd svd = svd_by_method(steps, a, columns_of_u);
   verify_spectral(steps, {svd.u.slice(1, {0, n}), svd.values, svd.v}, x, ax);
   verify_orthonormal(steps, svd.u, tolerance_for(a));
   return svd;

@@ -1,11 +1,10 @@
 #pragma once
 
 // The decompositions that drivers are built from. Each overwrites A, and is verified against what
-// A was, since cuSOLVER can return finite but wrong factors and report success. A few fixed
-// pseudo-random vectors, the probes X, go through both sides of each defining equation. That reads
-// each matrix once or twice, and needs no copy of A.
+// A was, since cuSOLVER can return finite but wrong factors and report success. probes.hpp says
+// how.
 
-#include "core/lapack/steps.hpp"
+#include "core/lapack/reflectors.hpp"
 
 namespace updraft {
 
@@ -23,8 +22,22 @@ TriangularFactor verified_cholesky(Steps& steps, const View& a);
 
 /// Room for a matrix that `verified_qr` is to factorise.
 View room_for_qr(Steps& steps, Index rows, Index columns);
-/// A = Q R, stored as by geqrf. Returns the reflectors' factors.
-View verified_qr(Steps& steps, const View& a);
+/// A matrix, or its adjoint, in such room.
+View upload_for_qr(Steps& steps, const View& host, bool as_adjoint);
+/// A = Q R.
+Qr verified_qr(Steps& steps, const View& a);
+/// The square R, with zeros below it.
+View copy_of_r(Steps& steps, const Qr& qr);
+/// The first `columns` of Q [top 0; 0 I], for a square `top`.
+View q_times(Steps& steps, const Qr& qr, const View& top, Index columns);
+
+struct PivotedQr {
+  Qr qr;
+  View origins;  ///< Where each column came from, counted from 1.
+};
+
+/// A P = Q R, with the longest column first at each step. It leaves A as it is.
+PivotedQr verified_pivoted_qr(Steps& steps, const View& a);
 
 /// A = V diag(w) V^H, given both halves. V replaces A. Returns w, ascending.
 View verified_eigenvectors(Steps& steps, const View& a, Uplo reduced_from);
@@ -34,6 +47,11 @@ struct Svd {
   View values;
   View v;
 };
+
+/// cuSOLVER's polar method gives up on most large matrices in single precision.
+constexpr Method first_method_of_svd(Precision precision) {
+  return is_double(precision) ? Method::fastest : Method::stable;
+}
 
 /// A = U diag(values) V^H, for an A that is not wide. U has as many columns as A, or as rows.
 Svd verified_svd(Steps& steps, const View& a, Index columns_of_u);

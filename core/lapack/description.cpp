@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/device.hpp"
+
 namespace updraft {
 namespace {
 
 /// Null for the operations of BLAS and FFTW.
 constexpr auto descriptions = [] {
   std::array<const LapackDescription*, operation_infos.size()> table{};
-#define UPDRAFT_LAPACK(real, complex) table[static_cast<int>(Operation::real)] = &lapack::real;
+#define UPDRAFT_LAPACK(name, ...) table[static_cast<int>(Operation::name)] = &lapack::name;
 #include "core/lapack/routines.def"
 #undef UPDRAFT_LAPACK
   return table;
 }();
+
+bool is_absent(LapackParameter parameter, Precision precision) {
+  using enum LapackParameter;
+  return is_complex(precision) ? parameter == wi : parameter == rwork || parameter == lrwork;
+}
 
 }  // namespace
 
@@ -31,6 +38,52 @@ double lapack::substitution_flops(const Lapack& call) {
   return static_cast<double>(call.order()) * static_cast<double>(call.b.elements());
 }
 
+double lapack::reflection_flops(const Lapack& call) {
+  const auto order = static_cast<double>(call.order());
+  return (4 * static_cast<double>(call.a.elements()) - 2 * order * order) *
+         static_cast<double>(call.right_hand_sides());
+}
+
+LapackCost lapack::cost_of_qr(const Lapack& call) {
+  return {.flops = qr_flops(call),
+          .gpu_flops = qr_flops(call),
+          .gpu_microseconds_a_column = 4.5,
+          .openblas_nanoseconds_an_element = 10,
+          .openblas_meeting_microseconds_a_column = 2};
+}
+
+// Half of the CPU's work is in gemv.
+LapackCost lapack::cost_of_pivoted_qr(const Lapack& call) {
+  LapackCost cost = cost_of_qr(call);
+  cost.level2_flops = cost.flops / 2;
+  cost.gpu_flops = 2 * cost.flops + 80 * cube_of(call);
+  cost.gpu_microseconds_a_column = 20;
+  return cost;
+}
+
+LapackCost lapack::cost_of_svd(const Lapack& call, int rotated_sets) {
+  const auto order = static_cast<double>(call.order());
+  const auto elements = static_cast<double>(call.a.elements());
+  const auto flops_with = [&](const View& left_vectors, const View& right_vectors) {
+    return qr_flops(call) + 4 * cube_of(call) / 3 +
+           4 * order * static_cast<double>(left_vectors.elements() + right_vectors.elements());
+  };
+  const auto or_a = [&](const View& vectors) { return vectors.elements() > 0 ? vectors : call.a; };
+  // The stable method follows the polar one for most large matrices in single precision, and for
+  // those that lack rank in double. Allowing for a share of it limits what they lose near the
+  // crossover, which takes more where that lies at a small order.
+  const double stable_share = !is_double(call.a.precision) ? 1 : rotated_sets > 0 ? 0.5 : 0.25;
+  return {.flops = flops_with(call.left, call.right),
+          .gpu_flops = 4 * flops_with(or_a(call.left), or_a(call.right)),
+          .gpu_microseconds_a_column = 24 + (call.finds_vectors() ? 200 : 90) * stable_share,
+          // A matrix that is far from square is first reduced by QR.
+          .openblas_nanoseconds_an_element =
+              10 + (call.finds_vectors() ? 120 : 40) * order * order / elements,
+          .openblas_meeting_microseconds_a_column = 3,
+          .reduction_reads = 2.0 / 3,
+          .rotated_sets = rotated_sets};
+}
+
 LapackCost lapack::cost_of_triangles(double flops, double gpu_flops) {
   return {.flops = flops,
           .gpu_flops = gpu_flops,
@@ -45,15 +98,14 @@ const LapackDescription& description_of(Routine routine) {
 
 std::vector<LapackParameter> parameters_of(Routine routine) {
   std::vector<LapackParameter> parameters = description_of(routine).parameters;
-  if (!is_complex(routine.precision)) {
-    std::erase(parameters, LapackParameter::rwork);
-    std::erase(parameters, LapackParameter::lrwork);
-  }
+  std::erase_if(parameters,
+                [&](auto parameter) { return is_absent(parameter, routine.precision); });
   return parameters;
 }
 
 bool takes(Routine routine, LapackParameter parameter) {
-  return std::ranges::count(parameters_of(routine), parameter) > 0;
+  return !is_absent(parameter, routine.precision) &&
+         std::ranges::count(description_of(routine).parameters, parameter) > 0;
 }
 
 std::variant<Lapack, Reason> describe(const LapackArguments& arguments) {
@@ -65,12 +117,18 @@ std::variant<Lapack, Reason> describe(const LapackArguments& arguments) {
 
 LapackCost cost_of(const Lapack& call) {
   LapackCost cost = description_of(call.routine).cost(call);
-  for (double* flops : {&cost.flops, &cost.gpu_flops})
+  for (double* flops : {&cost.flops, &cost.gpu_flops, &cost.level1_flops, &cost.level2_flops})
     *flops *= is_complex(call.routine.precision) ? 4 : 1;
   return cost;
 }
 
-std::optional<Lapack> by_next_method(Lapack call) {
+std::optional<Lapack> next_attempt(Lapack call, const Status& status) {
+  if (status.code == Status::Code::miscounted && !call.is_recounted) {
+    call.counted = status.counted;
+    call.is_recounted = true;
+    return call;
+  }
+  if (status.code != Status::Code::inaccurate) return std::nullopt;
   const LapackDescription::Methods& methods = description_of(call.routine).methods;
   const Method* next = std::ranges::find(methods, call.method) + 1;
   if (next == methods.end()) return std::nullopt;

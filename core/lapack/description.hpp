@@ -10,6 +10,7 @@
 namespace updraft {
 
 class Steps;
+struct Status;
 
 struct WorkspaceLengths {
   Index elements = 0;
@@ -34,6 +35,9 @@ struct LapackCost {
   double reduction_reads = 0;
   /// The sets of vectors that the CPU's QR iteration sweeps over.
   int rotated_sets = 0;
+  /// Those of `flops` that the CPU does in level 1 or level 2, at the pace of its memory.
+  double level1_flops = 0;
+  double level2_flops = 0;
 };
 
 /// Every part is a reference, so that a description which leaves one out does not compile.
@@ -54,16 +58,19 @@ struct LapackDescription {
 
 namespace lapack {
 
-#define UPDRAFT_LAPACK(real, complex) extern const constinit LapackDescription real;
+#define UPDRAFT_LAPACK(name, ...) extern const constinit LapackDescription name;
 #include "core/lapack/routines.def"
 #undef UPDRAFT_LAPACK
 
 // Parts that descriptions share.
 
 inline constexpr LapackDescription::Methods one_method{Method::fastest};
+inline constexpr LapackDescription::Methods methods_of_svd{Method::fastest, Method::stable,
+                                                           Method::perturbed};
 
 inline WorkspaceLengths no_workspace(const LapackArguments& /*given*/) { return {}; }
 inline WorkspaceLengths workspace_of_one_row(const LapackArguments& given) { return {given.n}; }
+inline WorkspaceLengths workspace_of_one_column(const LapackArguments& given) { return {given.m}; }
 
 /// The order cubed.
 double cube_of(const Lapack& call);
@@ -71,6 +78,12 @@ double cube_of(const Lapack& call);
 double qr_flops(const Lapack& call);
 /// Of solving with one triangle for all the right-hand sides.
 double substitution_flops(const Lapack& call);
+/// Of applying the Q of that factorisation to them.
+double reflection_flops(const Lapack& call);
+
+LapackCost cost_of_qr(const Lapack& call);
+LapackCost cost_of_pivoted_qr(const Lapack& call);
+LapackCost cost_of_svd(const Lapack& call, int rotated_sets);
 /// Of a routine that only applies triangles that it is given.
 LapackCost cost_of_triangles(double flops, double gpu_flops);
 
@@ -89,14 +102,14 @@ const LapackDescription& description_of(Routine routine);
 std::vector<LapackParameter> parameters_of(Routine routine);
 bool takes(Routine routine, LapackParameter parameter);
 
-/// What the call computes, or why no GPU could take it. The pivots are where the arguments say,
-/// whatever their width.
+/// What the call computes, or why no GPU could take it.
 std::variant<Lapack, Reason> describe(const LapackArguments& arguments);
 
 /// With its operations counted in its own precision.
 LapackCost cost_of(const Lapack& call);
 
-/// The same call by the next of its routine's methods, if there is one.
-std::optional<Lapack> by_next_method(Lapack call);
+/// The call to try after one that ended so: with the count that the device found, or by the next of
+/// its routine's methods.
+std::optional<Lapack> next_attempt(Lapack call, const Status& status);
 
 }  // namespace updraft

@@ -21,7 +21,9 @@ struct SolverStep {
     /// A = B diag(list) V^H, for an A that is not wide. B is square or shaped like A, which is
     /// spoilt. It is `inaccurate` near a loss of rank.
     polar_svd,
-    iterated_svd,  ///< The same by QR iteration, for any rank. It gives V^H in the place of V.
+    /// As geev, with the right vectors in V, at any length. A real A's list holds the real parts
+    /// and then the imaginary ones. A becomes its Schur form.
+    general_eigenvectors,
   };
 
   Kind kind = Kind::lu;
@@ -32,8 +34,8 @@ struct SolverStep {
   Transpose transpose = Transpose::none;
   Uplo uplo = Uplo::lower;  ///< An eigenproblem's, which sets the end that its reduction starts at.
 
-  bool is_svd() const { return kind == Kind::polar_svd || kind == Kind::iterated_svd; }
-  bool iterates() const { return is_svd() || kind == Kind::eigenvectors; }
+  bool is_svd() const { return kind == Kind::polar_svd; }
+  bool iterates() const { return kind >= Kind::eigenvectors; }
 };
 
 /// What a device finds in the columns of a matrix. A column's size is the sum of the magnitudes of
@@ -117,6 +119,16 @@ struct Permute {
   View from;
   View pivots;
   View to;
+};
+
+/// One of the kernels in core/lapack/kernels/, with its arguments. `kernel_call` makes one.
+struct KernelCall {
+  int number = 0;
+  bool judges = false;
+  Index teams = 1;
+  Index rounds = 1;  ///< Each starts when all teams have ended the one before.
+  std::array<View, 5> arrays{no_array, no_array, no_array, no_array, no_array};
+  std::array<double, 5> numbers{};
 };
 
 #ifdef __CUDACC__

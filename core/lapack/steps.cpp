@@ -4,6 +4,7 @@
 
 #include "core/device.hpp"
 #include "core/lapack/description.hpp"
+#include "core/lapack/kernels/kernels.hpp"
 
 namespace updraft {
 
@@ -23,6 +24,10 @@ View Steps::room(Index rows, Index columns) {
   return sink_.allocate(call_.routine.precision, rows, columns);
 }
 
+View Steps::room(Precision precision, Index rows, Index columns) {
+  return sink_.allocate(precision, rows, columns);
+}
+
 View Steps::room_for(const View& like) {
   return sink_.allocate(like.precision, like.rows(), like.columns());
 }
@@ -37,7 +42,8 @@ View Steps::upload(const View& host, const Triangle& part) {
 
 void Steps::upload(const View& host, const View& device, const Triangle& part) {
   sink_.upload(host, device, part,
-               host == call_.b || (host.address == call_.a.address && call_.overwrites_a));
+               (host.address == call_.b.address && call_.overwrites_b) ||
+                   (host.address == call_.a.address && call_.overwrites_a));
 }
 
 View Steps::upload_hermitian(const View& host) {
@@ -66,6 +72,45 @@ View Steps::identity_like(const View& a) {
   const View result = room_for(a);
   run(Identity{result});
   return result;
+}
+
+View Steps::zeros(Index rows, Index columns) {
+  const View result = room(rows, columns);
+  run(Identity{.data = result, .scale = 0});
+  return result;
+}
+
+View Steps::copy_of(const View& a) {
+  const View result = room_for(a);
+  run(Blend{{a}, 0, result});
+  return result;
+}
+
+View Steps::squared_lengths(const View& a) {
+  const View squares = list(Precision::d, a.columns());
+  run(kernels::kernel_call<kernels::MeasureColumns>({a.columns()}, a, squares));
+  return squares;
+}
+
+void Steps::product(const Factor& a, const Factor& b, const View& c, double alpha, double beta) {
+  run(Product{.alpha = alpha, .a = a, .b = b, .beta = beta, .c = c, .in_full = true});
+}
+
+// X T = I, so that it is X T - I that is small, as with LAPACK. A band of X's rows takes only the
+// part of T that it reaches.
+View Steps::inverse(const TriangularFactor& t) {
+  constexpr Index most_bands = 4;
+  constexpr Index least_band = 1024;
+  const Index order = t.stored.rows();
+  const Index band = round_up(divide_up(order, most_bands), least_band);
+  const View x = identity_like(t.stored);
+  for (Index top = 0; top < order; top += band) {
+    const Range rows{top, std::min(band, order - top)};
+    const Range reached = Triangle{t.uplo}.transposed().rows_in(rows, order);
+    solve({t.stored.block(reached, reached), t.uplo, Transpose::none, t.unit},
+          x.block(rows, reached), Side::right);
+  }
+  return x;
 }
 
 View Steps::transposed(const View& a, Transpose transpose) {

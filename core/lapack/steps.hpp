@@ -50,6 +50,7 @@ class Steps {
   Method method() const { return call_.method; }
 
   View room(Index rows, Index columns);
+  View room(Precision precision, Index rows, Index columns);
   View room_for(const View& like);
   View list(Precision precision, Index length);
 
@@ -66,10 +67,18 @@ class Steps {
   /// those, which divide and conquer and the polar method lose.
   void require_evenly_scaled(const View& matrix);
 
+  View zeros(Index rows, Index columns);
   View identity_like(const View& a);
+  View copy_of(const View& a);
   View transposed(const View& a, Transpose transpose);
   /// Makes a square Hermitian, from the half that is given.
   void mirror(const View& a, Uplo given);
+  /// Of each column, in double precision.
+  View squared_lengths(const View& a);
+  /// C = alpha A B + beta C.
+  void product(const Factor& a, const Factor& b, const View& c, double alpha = 1, double beta = 0);
+  /// Of a triangle that is read as stored. The other half is zeros.
+  View inverse(const TriangularFactor& t);
   /// B = T^-1 B, or B T^-1.
   void solve(const TriangularFactor& t, const View& b, Side side = Side::left);
   /// B = T B, or B T.

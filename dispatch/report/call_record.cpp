@@ -11,7 +11,7 @@ Shape shape_of_op(const Product& product) { return {{product.m(), product.n(), p
 Shape shape_of_op(const Triangular& op) { return {{op.b.rows(), op.b.columns(), op.order()}, 3}; }
 
 Shape shape_of_op(const Lapack& call) {
-  return {{call.a.rows(), call.a.columns(), call.b.columns()}, call.solves ? 3 : 2};
+  return {{call.a.rows(), call.a.columns(), call.right_hand_sides()}, call.solves ? 3 : 2};
 }
 
 Shape shape_of_op(const Batch& batch) {

@@ -21,9 +21,9 @@ double size_of(const Call& call) {
     return static_cast<double>(fft.full_size().elements());
   };
   const auto of_lapack = [&](const Lapack& op) {
-    const Index sides = op.solves ? op.b.columns() : 0;
+    const Index sides = op.right_hand_sides();
     return volume(op.a.rows(), op.a.columns(),
-                  op.only_solves() ? sides : std::max(sides, op.order()));
+                  op.applies_factors ? sides : std::max(sides, op.order()));
   };
   return std::visit(Overloaded{of_product, of_triangular, of_batch, of_fft, of_lapack}, call);
 }

@@ -18,6 +18,8 @@ constexpr double gpu_byte_rate = 1.8e12;
 /// It is twice the measured rate, since a matrix that lacks rank takes fewer sweeps.
 constexpr double openblas_rotation_byte_rate = 13e9;
 
+constexpr double level1_flop_rate = 8e9;
+
 }  // namespace
 
 LapackEffort effort_of(const Lapack& call) {
@@ -25,7 +27,8 @@ LapackEffort effort_of(const Lapack& call) {
   const double stored_share = call.uplo == Uplo::both ? 1 : 0.5;
   const double a = stored_share * bytes_of(call.a);
   const double b = (call.solves ? 1 : stored_share) * bytes_of(call.b);
-  const bool returns_a = call.overwrites_a && !call.finds_vectors();
+  const bool returns_a = call.overwrites_a && call.left.address != call.a.address &&
+                         call.right.address != call.a.address;
   const auto n = static_cast<double>(call.order());
   const double cube = n * n * n * element_bytes(call.a.precision);
   // QR iteration sweeps over all of the vectors.
@@ -34,10 +37,14 @@ LapackEffort effort_of(const Lapack& call) {
   const double panels =
       1e-9 * cost.openblas_nanoseconds_an_element *
       std::max(bytes_of(call.a) / sizeof(double), static_cast<double>(call.a.elements()));
+  // A multiply-add reads one element of the matrix.
+  const double bytes_a_flop =
+      element_bytes(call.a.precision) / (is_complex(call.a.precision) ? 8.0 : 2.0);
   return {a + b,
           (returns_a ? a : 0) + b + bytes_of(call.left) + bytes_of(call.right),
-          a + streamed_cubes * cube / cache_gain,
-          panels + cost.rotated_sets * cube / openblas_rotation_byte_rate,
+          a + (streamed_cubes * cube + cost.level2_flops * bytes_a_flop) / cache_gain,
+          panels + cost.rotated_sets * cube / openblas_rotation_byte_rate +
+              cost.level1_flops / level1_flop_rate,
           1e-6 * n * cost.openblas_meeting_microseconds_a_column,
           cost.gpu_flops,
           1e-6 * n * cost.gpu_microseconds_a_column + reduction};

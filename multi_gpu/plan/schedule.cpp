@@ -77,6 +77,8 @@ void Program::upload(const View& host, const View& device, const Delivery& resto
 void Program::compute(const Op& op) {
   const Operands used = operands(op);
   Progress after = awaited_so_far(steps_);
+  // It has more arrays than its operands list.
+  if (std::holds_alternative<KernelCall>(op)) after.uploads = std::ssize(uploads_);
   after.uploads = prefix_to_await(
       uploads_, after.uploads, [&](const Transfer& upload) { return used.touch(upload.device); });
   after.downloads = prefix_to_await(downloads_, after.downloads, copies(used.output));

@@ -25,6 +25,7 @@ Reason reason_for(const Status& status, Reason if_ok) {
       return Reason::unsupported;
     case Status::Code::rejected:
     case Status::Code::inaccurate:
+    case Status::Code::miscounted:
       return Reason::numerical;
     default:
       return Reason::no_gpu;
@@ -133,8 +134,8 @@ Outcome Engine::run(const Call& call, Allowance allowance) {
   return until_no_device_fails([&](Outcome& outcome) {
     outcome = attempt(call, allowance);
     const auto* lapack = std::get_if<Lapack>(&call);
-    for (auto next = lapack != nullptr ? by_next_method(*lapack) : std::nullopt;
-         next && outcome.status.code == Status::Code::inaccurate; next = by_next_method(*next))
+    for (auto next = lapack != nullptr ? next_attempt(*lapack, outcome.status) : std::nullopt; next;
+         next = next_attempt(*next, outcome.status))
       outcome = attempt(*next, allowance);
     return !outcome.lost && !outcome.partial;
   });

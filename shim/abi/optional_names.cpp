@@ -41,7 +41,7 @@ void clear_weak_references(const LoadedObject& object, const LoadedObject& self)
 
 // Each object is asked for all the names at once, since reading its tables is the slow part.
 void hide_definitions(const LoadedObject& self) {
-  std::array<const Elf64_Sym*, 512> room{};  // Twice what there are. Nothing may be allocated yet.
+  std::array<const Elf64_Sym*, 768> room{};  // More than there are. Nothing may be allocated yet.
   std::span absent(room.data(), 0);
   for (const Elf64_Sym& symbol : self.symbols()) {
     if (!is_optional_stub(self.base() + symbol.st_value) || absent.size() == room.size()) continue;

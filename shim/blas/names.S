@@ -47,11 +47,6 @@
   stub scipy_cblas_\stem\()64_
 .endm
 
-.macro public_fortran stem
-  stub \stem\()_
-  stub \stem\()_64_
-.endm
-
 .macro level3 spell
   each \spell, sdcz, gemm, symm, syrk, syr2k, trmm, trsm
   each \spell, cz, hemm, herk, her2k
@@ -63,14 +58,42 @@
 .endm
 
 .macro wheels_fortran stem
-  public_fortran scipy_\stem
+  plain_fortran scipy_\stem
+  wide_fortran scipy_\stem
+.endm
+
+.macro lapack_routine spell, real, complex, letters
+  .irpc letter, \letters
+    .irpc real_letter, sd
+      .ifc \letter, \real_letter
+        each \spell, \letter, \real
+      .endif
+    .endr
+    .irpc complex_letter, cz
+      .ifc \letter, \complex_letter
+        each \spell, \letter, \complex
+      .endif
+    .endr
+  .endr
+.endm
+
+.macro plain_fortran stem
+  stub \stem\()_
+.endm
+
+.macro wide_fortran stem
+  stub \stem\()_64_
 .endm
 
 // LAPACKE reaches these by their Fortran names.
-.macro lapack spell
-#define UPDRAFT_LAPACK(real, complex) each \spell, sd, real; each \spell, cz, complex
+#define UPDRAFT_LAPACK(name, complex, letters) lapack_routine \spell, name, complex, letters
+.macro lapack_and_r spell
 #include "core/lapack/routines.def"
-#undef UPDRAFT_LAPACK
+.endm
+
+#define UPDRAFT_LAPACK_PROPER
+.macro lapack spell
+#include "core/lapack/routines.def"
 .endm
 
 // Levels 1 and 2 are never offloaded, so only the names that a program links to are needed.
@@ -96,7 +119,8 @@
 // See shim/abi/optional_names.cpp.
   mark updraft_optional_stubs_begin
   extensions public
-  lapack public_fortran
+  lapack_and_r plain_fortran
+  lapack wide_fortran
   mark updraft_optional_stubs_end
 
 // A linker exports a program's own function only if a library on its command line has the name, and

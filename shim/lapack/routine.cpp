@@ -1,9 +1,9 @@
 #include "shim/lapack/routine.hpp"
 
-#include <utility>
 #include <vector>
 
 #include "core/host_program.hpp"
+#include "core/lapack/pivots.hpp"
 #include "shim/abi/reentry.hpp"
 #include "shim/ordinary.hpp"
 
@@ -20,15 +20,6 @@ bool offers_inner_calls(Reason cpu_reason) {
   using enum Reason;
   return cpu_reason != numerical && cpu_reason != lately_numerical && cpu_reason != dry_run &&
          cpu_reason != start_up && cpu_reason != planning;
-}
-
-/// False unless getrf could have given them.
-bool read_pivots(const void* given, IntegerWidth width, std::vector<Index>& pivots) {
-  for (Index row = 0; row < std::ssize(pivots); ++row) {
-    pivots[row] = read_integer(given, width, row);
-    if (pivots[row] <= row || pivots[row] > std::ssize(pivots)) return false;
-  }
-  return true;
 }
 
 }  // namespace
@@ -61,29 +52,26 @@ std::optional<CallRecord> LapackRoutine::offer_call(const Frame& frame) const {
   if (given.elements == query_length || given.reals == query_length ||
       given.integers == query_length)
     return std::nullopt;
-  const LapackArguments arguments = signature_.read(frame, cpu_.traits.width);
+  std::array<Index, 2> counts{};
+  LapackArguments arguments = signature_.read(frame, cpu_.traits.width);
+  arguments.counts = address_of(counts.data());
   const auto described = describe(arguments);
   if (const auto* reason = std::get_if<Reason>(&described)) return leave(*reason);
   if (!has_workspace(frame, arguments, given)) return leave(Reason::invalid);
 
   Lapack call = std::get<Lapack>(described);
-  if (call.pivots == Lapack::Pivots::none) return offer_valid(frame, call);
-  std::vector<Index> pivots;
+  std::vector<Index> own_pivots;
   try {
-    pivots.resize(call.order());
+    own_pivots.resize(call.pivots.rows());
   } catch (const std::bad_alloc&) {
     return leave(Reason::memory);
   }
-  void* const theirs = pointer_to(std::exchange(call.list.address, address_of(pivots.data())));
-  const bool are_given = call.pivots == Lapack::Pivots::input;
-  if (are_given && !read_pivots(theirs, cpu_.traits.width, pivots)) return leave(Reason::job);
-  const CallRecord record = offer_valid(frame, call);
-  for (Index row = 0; record.is_done && !are_given && row < call.order(); ++row)
-    write_integer(theirs, cpu_.traits.width, row, pivots[row]);
-  return record;
-}
-
-CallRecord LapackRoutine::offer_valid(const Frame& frame, const Lapack& call) const {
+  call.pivots.address = address_of(own_pivots.data());
+  if (reads_pivots(call)) {
+    for (Index i = 0; i < call.pivots.rows(); ++i)
+      own_pivots[i] = read_integer(signature_.argument(frame, pivots), cpu_.traits.width, i);
+    if (!are_ordinary_pivots(call, own_pivots)) return leave(Reason::job);
+  }
   const CallRecord record = offer(
       {call.routine, call, is_ordinary(call), cpu_.traits.count_threads(), cpu_.traits.identity},
       {});
@@ -115,14 +103,20 @@ void LapackRoutine::report_success(const Frame& frame, const Lapack& call) const
     write_integer(signature_.argument(frame, array), cpu_.traits.width, index, value);
   };
   if (signature_.has(lwork)) query_workspace(frame);
-  write(info, 0, 0);
+  if (signature_.has(info)) write(info, 0, 0);
+  for (Index i = 0; !call.is_given_pivots && i < call.pivots.rows(); ++i)
+    write(pivots, i, pointer_to<Index>(call.pivots.address)[i]);
   if (!signature_.has(found)) return;
-  write(found, 0, call.list.rows());
-  for (Index vector = 0; signature_.has(ifail) && vector < call.left.columns(); ++vector)
+  const Index* counts = pointer_to<Index>(call.counts.address);
+  const Index count = call.counts.elements() > 0 ? counts[0] : call.counted.count;
+  write(found, 0, count);
+  if (signature_.has(ihi)) write(ihi, 0, counts[1]);
+  const Index vectors = call.finds_vectors() ? count : 0;
+  for (Index vector = 0; signature_.has(ifail) && vector < vectors; ++vector)
     write(ifail, vector, 0);
   if (!signature_.has(isuppz)) return;
   // Like LAPACK, it gives supports only with all of the vectors. Any entry may be other than zero.
-  for (Index vector = 0; call.left.columns() == call.order() && vector < call.order(); ++vector) {
+  for (Index vector = 0; vectors == call.order() && vector < call.order(); ++vector) {
     write(isuppz, 2 * vector, 1);
     write(isuppz, 2 * vector + 1, call.order());
   }

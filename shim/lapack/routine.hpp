@@ -24,7 +24,6 @@ class LapackRoutine {
  private:
   /// Nothing for a call that is left for the CPU library.
   std::optional<CallRecord> offer_call(const Frame& frame) const;
-  CallRecord offer_valid(const Frame& frame, const Lapack& call) const;
   bool has_workspace(const Frame& frame, const LapackArguments& arguments,
                      const WorkspaceLengths& given) const;
   /// Has the CPU library put the lengths that it likes best at the start of each workspace.

@@ -8,12 +8,11 @@
 namespace updraft {
 
 LapackSignature::LapackSignature(Routine routine)
-    : routine_(routine), only_solves_(imagined_lapack(routine, 1, 1, 1).only_solves()) {
-  constexpr std::array letters{jobz, jobu, jobvt, range, uplo, trans, diag};
+    : routine_(routine), applies_factors_(imagined_lapack(routine, 1, 1, 1).applies_factors) {
   int hidden_lengths = 0;
   for (const LapackParameter parameter : parameters_of(routine)) {
     positions_.at(static_cast<int>(parameter)) = ++words_;
-    hidden_lengths += static_cast<int>(std::ranges::count(letters, parameter));
+    hidden_lengths += is_letter(parameter) ? 1 : 0;
   }
   words_ += hidden_lengths;
 }
@@ -25,16 +24,24 @@ LapackArguments LapackSignature::read(Frame frame, IntegerWidth width) const {
     const void* value = argument(frame, parameter);
     if constexpr (std::is_same_v<Field, char>) field = capital(*static_cast<const char*>(value));
     if constexpr (std::is_same_v<Field, Index>) field = read_integer(value, width);
+    if constexpr (std::is_same_v<Field, double>)
+      field = read_scalar(value, real_of(routine_.precision)).real();
     if constexpr (std::is_same_v<Field, Address>) field = address_of(value);
   };
   const auto take_matrix = [&](LapackParameter array, LapackParameter ld, auto& matrix) {
     take(array, matrix.address);
+    matrix.ld = given.m;
     take(ld, matrix.ld);
   };
   take(jobz, given.jobz);
   take(jobu, given.jobu);
   take(jobvt, given.jobvt);
+  take(jobvl, given.jobvl);
+  take(jobvr, given.jobvr);
+  take(balanc, given.balanc);
+  take(sense, given.sense);
   take(range, given.range);
+  take(side, given.side);
   take(uplo, given.uplo);
   take(trans, given.trans);
   take(diag, given.diag);
@@ -42,7 +49,13 @@ LapackArguments LapackSignature::read(Frame frame, IntegerWidth width) const {
   take(has(m) ? m : n, given.m);
   take(n, given.n);
   take(k, given.k);
+  take(nb, given.nb);
   take(nrhs, given.nrhs);
+  take(rcond, given.rcond);
+  if (given.range == 'V') {
+    take(vl, given.vl);
+    take(vu, given.vu);
+  }
   if (given.range == 'I') {
     take(il, given.il);
     take(iu, given.iu);
@@ -52,6 +65,9 @@ LapackArguments LapackSignature::read(Frame frame, IntegerWidth width) const {
   take(list, given.list);
   take_matrix(left, ld_left, given.left);
   take_matrix(right, ld_right, given.right);
+  take_matrix(first_extra, ld_extra, given.extras[0]);
+  take_matrix(second_extra, ld_extra, given.extras[1]);
+  take_matrix(has(wi) ? wi : third_extra, ld_extra, given.extras[2]);
   return given;
 }
 

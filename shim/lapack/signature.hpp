@@ -35,16 +35,18 @@ class LapackSignature {
     };
     const std::uint32_t columns = low(n, 0);
     const std::uint32_t rows = low(m, columns);
-    return {rows, columns, std::max(only_solves_ ? 0 : std::min(rows, columns), low(nrhs, 0))};
+    return {rows, columns,
+            std::max(applies_factors_ ? low(k, 0) : std::min(rows, columns), low(nrhs, 0))};
   }
 
+  /// It leaves out where the pivots and counts are.
   LapackArguments read(Frame frame, IntegerWidth width) const;
   /// A workspace that the routine does not take the length of is endless.
   WorkspaceLengths workspace(Frame frame, IntegerWidth width) const;
 
  private:
   Routine routine_;
-  bool only_solves_;
+  bool applies_factors_;
   int words_ = 0;
   std::array<std::uint8_t, 64> positions_{};  // Plus one.
 };

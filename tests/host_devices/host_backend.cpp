@@ -212,9 +212,9 @@ Status HostDevice::drain() {
 }
 
 /// Runs what is queued before it, which is still counted later.
-Status HostDevice::judge(const View& target, const std::function<Status::Code()>& verdict) {
+Status HostDevice::judge(const View& target, const std::function<Status()>& verdict) {
   Status found;
-  const Status status = enqueue(Queue::compute, target, [&] { found.code = verdict(); });
+  const Status status = enqueue(Queue::compute, target, [&] { found = verdict(); });
   if (!status.ok()) return status;
   for (Pending& operation : queues_[static_cast<int>(Queue::compute)]) {
     if (!dead_) run(operation);
@@ -271,8 +271,8 @@ Status HostDevice::compute(const Op& op, Address workspace) {
   return is_judged(op) ? judge(used.output, work) : enqueue(Queue::compute, used.output, work);
 }
 
-Status::Code HostDevice::carry_out(const Op& op) const {
-  auto verdict = Status::Code::ok;
+Status HostDevice::carry_out(const Op& op) const {
+  Status verdict;
   const auto of_product = [&](const Product& product) {
     run_on_host(product, product.in_full ? Arithmetic::Single::full : arithmetic_.single);
   };
@@ -281,14 +281,14 @@ Status::Code HostDevice::carry_out(const Op& op) const {
     if (fft.is_real()) spoil(fft.in.view);
   };
   const auto of_step = [&](const SolverStep& step) {
-    verdict = run_on_host(step);
+    verdict.code = run_on_host(step);
     if (options_.falsify) options_.falsify(step);
   };
   const auto of_any = [&](const auto& any) {
     if constexpr (std::is_void_v<decltype(run_on_host(any))>) {
       run_on_host(any);
     } else {
-      verdict = run_on_host(any);
+      verdict = Status{run_on_host(any)};
     }
   };
   std::visit(Overloaded{of_product, of_fft, of_step, of_any}, op);

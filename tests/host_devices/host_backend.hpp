@@ -95,8 +95,8 @@ class HostDevice final : public Device {
 
   Status start_operation();
   Status enqueue(Queue queue, const View& target, std::function<void()> work);
-  Status judge(const View& target, const std::function<Status::Code()>& verdict);
-  Status::Code carry_out(const Op& op) const;
+  Status judge(const View& target, const std::function<Status()>& verdict);
+  Status carry_out(const Op& op) const;
   void run(const Pending& operation);
   View reach(const View& view) const;
   bool is_own(const View& view) const;

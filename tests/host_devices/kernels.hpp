@@ -23,5 +23,6 @@ Status::Code run_on_host(const SolverStep& step);
 Status::Code run_on_host(const Check& check);
 Status::Code run_on_host(const Compare& compare);
 Status::Code run_on_host(const CheckReflectors& check);
+Status run_on_host(const KernelCall& call);
 
 }  // namespace updraft::test

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/host_devices/kernels.hpp"
+#include "tests/host_devices/schur_kernels.hpp"
 #include "tests/support/dense.hpp"
 
 namespace updraft::test {
@@ -202,11 +203,8 @@ bool svd(Dense& a, const SolverStep& step) {
   Dense::from(a.columns, 1, [&](Index j, Index) { return a.length(j); }).store(step.list);
   const Dense factors = qr(a);
   form_q(a, factors, step.b.columns()).store(step.b);
-  const auto signed_v = [&](Index i, Index j) {
-    return v(i, order[j]) * std::copysign(1.0, a(j, j).real());
-  };
   Dense::from(v.rows, v.rows, [&](Index i, Index j) {
-    return step.kind == Kind::polar_svd ? signed_v(i, j) : std::conj(signed_v(j, i));
+    return v(i, order[j]) * std::copysign(1.0, a(j, j).real());
   }).store(step.v);
   return converged;
 }
@@ -237,9 +235,11 @@ Status::Code run_on_host(const SolverStep& step) {
       passed = eigenproblem(a, step.list);
       break;
     case Kind::polar_svd:
-    case Kind::iterated_svd:
       passed = svd(a, step);
       std::ranges::fill(a.values, NAN);
+      break;
+    case Kind::general_eigenvectors:
+      passed = general_eigenproblem(a, step);
       break;
   }
   a.store(step.a);

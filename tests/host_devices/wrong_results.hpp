@@ -13,6 +13,7 @@ namespace updraft::test {
 inline std::vector<View> results_of(const SolverStep& step) {
   using Kind = SolverStep::Kind;
   if (step.kind == Kind::lu_solve) return {};
+  if (step.kind == Kind::general_eigenvectors) return {step.v, step.list};
   if (step.is_svd()) return {step.b, step.list, step.v};
   if (step.kind == Kind::qr || step.kind == Kind::eigenvectors) return {step.a, step.list};
   return {step.a};

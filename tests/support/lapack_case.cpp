@@ -129,7 +129,7 @@ std::vector<double> eigen_residuals(const Lapack& call, const Dense& a, const De
   const Dense values(call.list);
   const Dense all = values_of(Kind::eigenvectors, has_b ? reduced(a, b, call.form) : a);
   const Dense wanted =
-      Dense::from(values.rows, 1, [&](Index i, Index) { return all(call.first + i, 0); });
+      Dense::from(values.rows, 1, [&](Index i, Index) { return all(call.counted.begin + i, 0); });
   std::vector residuals{distance(values, wanted, all.norm())};
   if (has_b) residuals.push_back(distance(product_of_root(call.b, call.uplo), b));
   if (!call.finds_vectors()) return residuals;
@@ -247,7 +247,7 @@ void LapackCase::fill(Random& random) {
   const View factors = given.a.packed_at(scratch.address());
   matrix_.store(factors);
   if (is_given_factors(given.routine))
-    run_on_host(SolverStep{is_hermitian ? Kind::cholesky : Kind::lu, factors, given.list});
+    run_on_host(SolverStep{is_hermitian ? Kind::cholesky : Kind::lu, factors, given.pivots});
   if (given.routine.operation == orgqr) {
     run_on_host(SolverStep{Kind::qr, factors.slice(1, {0, given.list.rows()}), given.list});
     matrix_ = reflected(Dense(factors), Dense(given.list),
@@ -276,7 +276,7 @@ Lapack LapackCase::call() const {
   LapackArguments placed = arguments;
   placed.a.address = arrays_[a].address();
   placed.b.address = arrays_[b].address();
-  placed.list = arrays_[list].address();
+  placed.list = placed.pivots = arrays_[list].address();
   placed.left.address = arrays_[left].address();
   placed.right.address = arrays_[right].address();
   return std::get<Lapack>(describe(placed));
@@ -294,8 +294,8 @@ std::vector<double> LapackCase::residuals() const {
   if (done.solves)
     residuals.push_back(distance(as_read(matrix_, done.transpose) * Dense(done.b), second_));
   if (!is_given_factors(done.routine)) {
-    residuals.push_back(distance(done.pivots != Lapack::Pivots::none
-                                     ? product_of_lu(result, pointer_to<Index>(done.list.address))
+    residuals.push_back(distance(done.pivoting != Pivoting::none
+                                     ? product_of_lu(result, pointer_to<Index>(done.pivots.address))
                                      : product_of_root(done.a, done.uplo),
                                  matrix_));
   } else if (!done.solves) {
@@ -317,7 +317,7 @@ bool LapackCase::wrote_only_outputs() const {
   };
   if (done.overwrites_a && !done.finds_vectors()) allow(done.a, done.uplo);
   if (!is_given_factors(done.routine) && done.routine.operation != orgqr)
-    allow(done.list, Uplo::both);
+    allow(done.pivots.elements() > 0 ? done.pivots : done.list, Uplo::both);
   allow(done.b, done.solves ? Uplo::both : done.uplo);
   for (const View& vectors : {done.left, done.right}) allow(vectors, Uplo::both);
   return std::ranges::equal(expected, arrays_, have_same_bits);

@@ -78,8 +78,7 @@ void write_potri(const Lapack& call, Steps& steps) {
   const TriangularFactor l = upload_factor(call, steps);
   const View inverse = steps.identity_like(l.stored);
   steps.solve(l, inverse);
-  steps.run(
-      Product{.a = {inverse, steps.adjoint()}, .b = {inverse}, .c = l.stored, .in_full = true});
+  steps.product({inverse, steps.adjoint()}, {inverse}, l.stored);
   steps.output(l.stored, call.a, {call.uplo, true});
 }
 

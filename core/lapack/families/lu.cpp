@@ -7,22 +7,21 @@ namespace updraft::lapack {
 namespace {
 
 using enum LapackParameter;
-using Pivots = Lapack::Pivots;
 
-void take_pivots(CallBuilder& in, Pivots use) {
-  in.call.pivots = use;
-  in.take_list(pivot_precision, in.call.order());
+void take_pivots(CallBuilder& in, bool are_given) {
+  in.take_pivots(Pivoting::rows, in.call.order());
+  in.call.is_given_pivots = are_given;
 }
 
 void read_getrf(CallBuilder& in) {
   in.call.overwrites_a = true;
-  take_pivots(in, Pivots::output);
+  take_pivots(in, false);
 }
 
 void read_getrs(CallBuilder& in) {
   in.take_trans();
   in.take_right_hand_sides();
-  take_pivots(in, Pivots::input);
+  take_pivots(in, true);
 }
 
 void read_gesv(CallBuilder& in) {
@@ -32,7 +31,7 @@ void read_gesv(CallBuilder& in) {
 
 void read_getri(CallBuilder& in) {
   in.call.overwrites_a = true;
-  take_pivots(in, Pivots::input);
+  take_pivots(in, true);
 }
 
 LapackCost cost_of_factorising(const Lapack& call) {
@@ -51,12 +50,12 @@ LapackCost cost_of_getri(const Lapack& call) {
 Lu factorise(const Lapack& call, Steps& steps) {
   const Lu lu = verified_lu(steps, steps.upload(call.a));
   steps.output_verified(lu.factors, call.a);
-  steps.output_verified(lu.pivots, call.list);
+  steps.output_verified(lu.pivots, call.pivots);
   return lu;
 }
 
 Lu upload_factors(const Lapack& call, Steps& steps) {
-  const Lu lu{steps.upload(call.a), steps.upload(call.list)};
+  const Lu lu{steps.upload(call.a), steps.upload(call.pivots)};
   steps.require_well_scaled(lu.factors, upper_half);
   return lu;
 }
@@ -95,21 +94,21 @@ void write_getri(const Lapack& call, Steps& steps) {
 
 }  // namespace
 
-constinit const LapackDescription getrf{{m, n, a, lda, list, info}, read_getrf,  no_workspace,
-                                        cost_of_factorising,        write_getrf, one_method};
-constinit const LapackDescription getrs{{trans, n, nrhs, a, lda, list, b, ldb, info},
+constinit const LapackDescription getrf{{m, n, a, lda, pivots, info}, read_getrf,  no_workspace,
+                                        cost_of_factorising,          write_getrf, one_method};
+constinit const LapackDescription getrs{{trans, n, nrhs, a, lda, pivots, b, ldb, info},
                                         read_getrs,
                                         no_workspace,
                                         cost_of_substitutions<2>,
                                         write_getrs,
                                         one_method};
-constinit const LapackDescription gesv{{n, nrhs, a, lda, list, b, ldb, info},
+constinit const LapackDescription gesv{{n, nrhs, a, lda, pivots, b, ldb, info},
                                        read_gesv,
                                        no_workspace,
                                        cost_of_factorising,
                                        write_gesv,
                                        one_method};
-constinit const LapackDescription getri{{n, a, lda, list, work, lwork, info},
+constinit const LapackDescription getri{{n, a, lda, pivots, work, lwork, info},
                                         read_getri,
                                         workspace_of_one_row,
                                         cost_of_getri,

@@ -1,4 +1,5 @@
-// The QR factorisation: geqrf, and orgqr, which forms its Q.
+// The QR factorisation, as geqrf, geqrt and geqp3 store it, and gelqf, which is that of the
+// adjoint.
 
 #include "core/lapack/decompositions.hpp"
 #include "core/lapack/description.hpp"
@@ -13,56 +14,49 @@ void read_geqrf(CallBuilder& in) {
   in.take_list(in.given.routine.precision, in.call.order());
 }
 
-void read_orgqr(CallBuilder& in) {
-  const LapackArguments& given = in.given;
-  in.require(given.m >= given.n && given.n >= given.k && given.k >= 0);
-  if (given.k == 0) in.decline(Reason::degenerate);
+void read_geqrt(CallBuilder& in) {
   in.call.overwrites_a = true;
-  in.take_list(given.routine.precision, given.k);
+  in.take_block_triangles(in.call.order());
 }
 
-LapackCost cost_of_geqrf(const Lapack& call) {
-  return {.flops = qr_flops(call),
-          .gpu_flops = qr_flops(call),
-          .gpu_microseconds_a_column = 4.5,
-          .openblas_nanoseconds_an_element = 10,
-          .openblas_meeting_microseconds_a_column = 2};
+void read_geqp3(CallBuilder& in) {
+  read_geqrf(in);
+  in.take_pivots(Pivoting::columns, in.given.n);
 }
 
-LapackCost cost_of_orgqr(const Lapack& call) {
-  const auto reflectors = static_cast<double>(call.list.rows());
-  const auto sides = static_cast<double>(call.a.rows() + call.a.columns());
-  const double flops = reflectors * (4 * static_cast<double>(call.a.elements()) -
-                                     2 * sides * reflectors + 4 * reflectors * reflectors / 3);
-  return {.flops = flops,
-          .gpu_flops = flops,
-          .gpu_microseconds_a_column = 4.5,
-          .openblas_nanoseconds_an_element = 10,
-          .openblas_meeting_microseconds_a_column = 0};
+WorkspaceLengths workspace_of_geqp3(const LapackArguments& given) {
+  return {(is_complex(given.routine.precision) ? 1 : 3) * given.n + 1};
 }
 
 // A = Q R
-void write_geqrf(const Lapack& call, Steps& steps) {
-  const View qr = room_for_qr(steps, call.a.rows(), call.a.columns());
-  steps.upload(call.a, qr);
-  const View factors = verified_qr(steps, qr);
-  steps.output_verified(qr, call.a);
-  steps.output_verified(factors, call.list);
+Qr factorise(const Lapack& call, Steps& steps) {
+  const Qr qr = verified_qr(steps, upload_for_qr(steps, call.a, false));
+  steps.output_verified(qr.stored, call.a);
+  return qr;
 }
 
-// Q = H1 H2 ... Hk I. Only the reflectors are input, and the rest of A may hold anything.
-void write_orgqr(const Lapack& call, Steps& steps) {
-  const Range reflectors{0, call.list.rows()};
-  const Range rest{reflectors.count, call.a.columns() - reflectors.count};
-  const View q = steps.room_for(call.a);
-  steps.upload(call.a.slice(1, reflectors), q.slice(1, reflectors), lower_half);
-  const View factors = steps.upload(call.list);
-  steps.run(Identity{q, upper_half});
-  if (rest.count > 0) steps.run(Identity{q.slice(1, rest)});
-  steps.run(Check{q});
-  steps.run(SolverStep{SolverStep::Kind::form_q, q, factors});
-  verify_formed_q(steps, q);
-  steps.output_verified(q, call.a);
+void write_geqrf(const Lapack& call, Steps& steps) {
+  steps.output_verified(factorise(call, steps).factors, call.list);
+}
+
+void write_geqrt(const Lapack& call, Steps& steps) {
+  const View& triangles = call.extras[0];
+  steps.output(block_triangles(steps, factorise(call, steps), triangles.rows()), triangles);
+}
+
+// A P = Q R
+void write_geqp3(const Lapack& call, Steps& steps) {
+  const auto [qr, origins] = verified_pivoted_qr(steps, steps.upload(call.a));
+  steps.output_verified(qr.stored, call.a);
+  steps.output_verified(qr.factors, call.list);
+  steps.output_verified(origins, call.pivots);
+}
+
+// A^H = Q^H L^H
+void write_gelqf(const Lapack& call, Steps& steps) {
+  const Qr qr = verified_qr(steps, upload_for_qr(steps, call.a, true));
+  steps.output_verified(steps.transposed(qr.stored, steps.adjoint()), call.a);
+  steps.output_verified(qr.factors, call.list);
 }
 
 }  // namespace
@@ -70,14 +64,26 @@ void write_orgqr(const Lapack& call, Steps& steps) {
 constinit const LapackDescription geqrf{{m, n, a, lda, list, work, lwork, info},
                                         read_geqrf,
                                         workspace_of_one_row,
-                                        cost_of_geqrf,
+                                        cost_of_qr,
                                         write_geqrf,
                                         one_method};
-constinit const LapackDescription orgqr{{m, n, k, a, lda, list, work, lwork, info},
-                                        read_orgqr,
-                                        workspace_of_one_row,
-                                        cost_of_orgqr,
-                                        write_orgqr,
+constinit const LapackDescription geqrt{{m, n, nb, a, lda, first_extra, ld_extra, work, info},
+                                        read_geqrt,
+                                        no_workspace,
+                                        cost_of_qr,
+                                        write_geqrt,
+                                        one_method};
+constinit const LapackDescription geqp3{{m, n, a, lda, pivots, list, work, lwork, rwork, info},
+                                        read_geqp3,
+                                        workspace_of_geqp3,
+                                        cost_of_pivoted_qr,
+                                        write_geqp3,
+                                        one_method};
+constinit const LapackDescription gelqf{{m, n, a, lda, list, work, lwork, info},
+                                        read_geqrf,
+                                        workspace_of_one_column,
+                                        cost_of_qr,
+                                        write_gelqf,
                                         one_method};
 
 }  // namespace updraft::lapack

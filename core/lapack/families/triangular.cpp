@@ -1,4 +1,4 @@
-// Triangular systems: trtrs.
+// Triangular matrices: trtrs and trtri.
 
 #include "core/lapack/description.hpp"
 #include "core/lapack/steps.hpp"
@@ -8,30 +8,63 @@ namespace {
 
 using enum LapackParameter;
 
-void read(CallBuilder& in) {
+void take_triangle(CallBuilder& in) {
   in.take_uplo();
-  in.take_trans();
   in.call.unit = in.choice(in.given.diag, "NU") == 1;
+}
+
+void read_trtrs(CallBuilder& in) {
+  take_triangle(in);
+  in.take_trans();
   in.take_right_hand_sides();
 }
 
-// X = A^-1 B. A zero on the diagonal makes X not finite, so that the CPU reports it.
-void write(const Lapack& call, Steps& steps) {
-  const View triangle = steps.upload(call.a, {call.uplo});
-  const Index past_diagonal = !call.unit ? 0 : call.uplo == Uplo::lower ? 1 : -1;
-  steps.require_well_scaled(triangle, {call.uplo, false, past_diagonal});
+void read_trtri(CallBuilder& in) {
+  take_triangle(in);
+  in.call.overwrites_a = true;
+}
+
+LapackCost cost_of_trtri(const Lapack& call) {
+  return cost_of_triangles(cube_of(call) / 3, cube_of(call) / 2);
+}
+
+/// The elements that count.
+Triangle part_of(const Lapack& call) {
+  return {call.uplo, false, !call.unit ? 0 : call.uplo == Uplo::lower ? 1 : -1};
+}
+
+/// A zero on its diagonal makes what is solved with it not finite, so that the CPU reports it.
+TriangularFactor upload_triangle(const Lapack& call, Steps& steps) {
+  const View stored = steps.upload(call.a, {call.uplo});
+  steps.require_well_scaled(stored, part_of(call));
+  return {stored, call.uplo, call.transpose, call.unit};
+}
+
+// X = A^-1 B
+void write_trtrs(const Lapack& call, Steps& steps) {
+  const TriangularFactor triangle = upload_triangle(call, steps);
   const View x = steps.upload(call.b);
-  steps.solve({triangle, call.uplo, call.transpose, call.unit}, x);
+  steps.solve(triangle, x);
   steps.output(x, call.b);
+}
+
+void write_trtri(const Lapack& call, Steps& steps) {
+  steps.output(steps.inverse(upload_triangle(call, steps)), call.a, part_of(call));
 }
 
 }  // namespace
 
 constinit const LapackDescription trtrs{{uplo, trans, diag, n, nrhs, a, lda, b, ldb, info},
-                                        read,
+                                        read_trtrs,
                                         no_workspace,
                                         cost_of_substitutions<1>,
-                                        write,
+                                        write_trtrs,
+                                        one_method};
+constinit const LapackDescription trtri{{uplo, diag, n, a, lda, info},
+                                        read_trtri,
+                                        no_workspace,
+                                        cost_of_trtri,
+                                        write_trtri,
                                         one_method};
 
 }  // namespace updraft::lapack
