@@ -1,4 +1,5 @@
-add_library(test_cases STATIC allocator.cpp blas_case.cpp cases.cpp fft_case.cpp lapack_case.cpp)
+file(GLOB lapack_cases CONFIGURE_DEPENDS lapack_*.cpp lapack_families/*.cpp)
+add_library(test_cases STATIC allocator.cpp blas_case.cpp cases.cpp fft_case.cpp ${lapack_cases})
 target_link_libraries(test_cases PUBLIC updraft_arguments)
 
 add_library(test_main STATIC backend_under_test.cpp main.cpp preloaded.cpp schedules.cpp)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tests/support/backend_under_test.hpp"
+#include "tests/support/blas_case.hpp"
 #include "tests/support/engines.hpp"
 #include "tests/support/lapack_case.hpp"
 
@@ -8,16 +10,27 @@ namespace updraft::test {
 /// LAPACK's own testers allow 30.
 constexpr double most_error = 20;
 
+/// In all precisions on a GPU. Host devices, whose kernels are slow, take only one.
+inline std::vector<Routine> affordable_routines(const std::vector<Operation>& operations,
+                                                Precision on_host) {
+  std::vector<Routine> routines = routines_of(operations);
+  std::erase_if(routines,
+                [&](Routine routine) { return !testing_cuda() && routine.precision != on_host; });
+  return routines;
+}
+
 inline void require_right(Engine& engine, const LapackCase& problem) {
   const LapackArguments& given = problem.arguments;
-  CAPTURE(name_of(given.routine), given.m, given.n, given.k, given.nrhs, given.uplo, given.jobz,
-          given.jobu, given.jobvt, given.trans, given.diag, given.itype);
+  CAPTURE(name_of(given.routine), given.m, given.n, given.k, given.nb, given.nrhs, given.uplo, given.jobz,
+          given.jobu, given.jobvt, given.jobvl, given.jobvr, given.side, given.trans, given.diag, given.itype, given.range, given.rcond);
   require_finished(engine.run(problem.call()));
-  REQUIRE(problem.error() < most_error);
+  const Residual worst = problem.worst_residual();
+  CAPTURE(worst.name);
+  REQUIRE(worst.size < most_error);
 }
 
 inline void require_rejected(Engine& engine, const LapackCase& problem) {
-  CAPTURE(name_of(problem.arguments.routine));
+  CAPTURE(name_of(problem.arguments.routine), problem.arguments.m, problem.arguments.n);
   const Outcome outcome = engine.run(problem.call());
   REQUIRE((!outcome.finished && outcome.reason == Reason::numerical));
   REQUIRE(problem.is_intact(true));
