@@ -18,9 +18,9 @@ class Blocks {
         stored_(stored),
         reflectors_(reflectors),
         width_(std::min(width, reflectors)),
-        vectors_(steps.room(stored.rows(), width_)),
-        gram_(steps.room(width_, width_)),
-        triangle_(steps.room(width_, width_)) {}
+        vectors_(room(stored.rows(), width_)),
+        gram_(room(width_, width_)),
+        triangle_(room(width_, width_)) {}
 
   /// Calls `visit(the block's columns, V)`, where V starts at the row of its first column.
   template <class Visit>
@@ -42,7 +42,7 @@ class Blocks {
     const Range own{0, v.columns()};
     const View gram = gram_.block(own, own);
     const View t = triangle_.block(own, own);
-    steps_.product({v, steps_.adjoint()}, {v}, gram);
+    steps_.product(adjoint_of(v), {v}, gram);
     steps_.run(kernel_call<StartBlockTriangle>(by_columns(t), gram, factors, t));
     steps_.solve({.stored = gram, .uplo = Uplo::upper, .unit = true}, t);
     return t;
@@ -52,12 +52,12 @@ class Blocks {
   void apply(Transpose transpose, const View& c, Side side, TriangleOf triangle_of) const {
     const bool is_left = side == Side::left;
     const int axis = is_left ? 0 : 1;
-    const View room = is_left ? steps_.room(width_, c.columns()) : steps_.room(c.rows(), width_);
+    const View widest = is_left ? room(width_, c.columns()) : room(c.rows(), width_);
     for_each(is_left == (transpose != Transpose::none), [&](Range columns, const View& v) {
       const TriangularFactor t{triangle_of(columns, v), Uplo::upper, transpose};
       const View part = c.slice(axis, {columns.begin, v.rows()});
-      const View w = room.slice(axis, {0, columns.count});
-      const Factor adjoint{v, steps_.adjoint()};
+      const View w = widest.slice(axis, {0, columns.count});
+      const Factor adjoint = adjoint_of(v);
       is_left ? steps_.product(adjoint, {part}, w) : steps_.product({part}, {v}, w);
       steps_.multiply(t, w, side);
       is_left ? steps_.product({v}, {w}, part, -1, 1) : steps_.product({w}, adjoint, part, -1, 1);
@@ -65,6 +65,11 @@ class Blocks {
   }
 
  private:
+  static Factor adjoint_of(const View& v) { return {v, reflection(is_complex(v.precision))}; }
+  View room(Index rows, Index columns) const {
+    return steps_.room(stored_.precision, rows, columns);
+  }
+
   Steps& steps_;
   View stored_;
   Index reflectors_;

@@ -4,6 +4,7 @@
 #include "core/lapack/description.hpp"
 #include "core/lapack/kernels/kernels.hpp"
 #include "core/lapack/probes.hpp"
+#include "core/lapack/reflectors.hpp"
 
 namespace updraft::lapack {
 namespace {
@@ -66,34 +67,35 @@ struct Eigensystem {
   View vectors;
   View spare;
 
-  /// Of right vectors, or with `of_adjoint` of left ones. They lie in the spare room.
-  View residuals(Steps& steps, const View& of, bool of_adjoint) const {
-    steps.product({matrix, of_adjoint ? Transpose::conjugate : Transpose::none}, {of}, spare);
-    steps.run(kernel_call<SubtractMultiples>(by_columns(of), spare, of, values, of_adjoint));
-    return spare;
-  }
-
+  /// Of right vectors, or with `of_adjoint` of left ones.
   void verify(Steps& steps, const View& of, bool of_adjoint) const {
-    steps.run(kernel_call<VerifyResiduals>(by_columns(of), residuals(steps, of, of_adjoint), of,
-                                           squares, tolerance_for(matrix)));
+    steps.product({matrix, of_adjoint ? Transpose::conjugate : Transpose::none}, {of}, spare);
+    steps.run(kernel_call<VerifyResiduals>(by_columns(of), spare, of, values, squares, of_adjoint,
+                                           tolerance_for(matrix)));
   }
 };
 
-// cuSOLVER has no left vectors. They are V^-H, whose residuals grow with the condition of V until a
-// step of refinement has mended them.
+// cuSOLVER has no left vectors. For a right one v with the residual r, u = (A - w I)^-H v has
+// r^H u = 1, so that its own residual is as small, however ill-conditioned the eigenvalue is.
 View left_vectors(Steps& steps, const Eigensystem& system) {
-  const View& v = system.vectors;
-  const View first = steps.copy_of(v);
-  const View interchanges = steps.list(integer_precision, v.rows());
-  const View u = steps.identity_like(v);
-  steps.run(SolverStep{Kind::lu, first, interchanges});
-  steps.run(SolverStep{Kind::lu_solve, first, interchanges, u, no_array, Transpose::conjugate});
-
-  steps.product({v, Transpose::conjugate}, {system.residuals(steps, u, true)}, first);
-  steps.product({v, Transpose::conjugate}, {v}, system.spare);
-  steps.run(kernel_call<FindLeftCorrection>(by_columns(v), system.spare, first, system.values));
-  steps.run(Blend{{u}, 0, first});
-  steps.product({first}, {system.spare}, u, -1, 1);
+  constexpr Index bands = 32;
+  constexpr Index most_teams = 2048;
+  const Index order = system.matrix.rows();
+  const Precision precision = system.matrix.precision;
+  const View u = steps.copy_of(system.vectors);
+  if (order == 1) return u;
+  const View reduced = steps.copy_of(system.matrix);
+  const Range below{1, order - 1};
+  const Qr q{reduced.slice(0, below), steps.list(precision, below.count)};
+  steps.run(kernel_call<ReduceToHessenberg>(
+      {std::min(order, most_teams), ReduceToHessenberg::rounds_a_column * below.count}, reduced,
+      q.factors, steps.room(precision, order, bands + 1)));
+  steps.run(Blend{{reduced, Transpose::conjugate}, 0, system.spare});
+  apply_q(steps, q, Transpose::conjugate, u.slice(0, below));
+  steps.run(kernel_call<SolveShifted>(by_columns(u), system.spare, system.values, u,
+                                      steps.room(precision, order, 2 * order), system.squares,
+                                      steps.epsilon() / static_cast<double>(order)));
+  apply_q(steps, q, Transpose::none, u.slice(0, below));
   system.verify(steps, u, true);
   return u;
 }

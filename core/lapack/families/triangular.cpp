@@ -22,6 +22,7 @@ void read_trtrs(CallBuilder& in) {
 void read_trtri(CallBuilder& in) {
   take_triangle(in);
   in.call.overwrites_a = true;
+  if (in.call.unit && in.given.n == 1) in.decline(Reason::degenerate);
 }
 
 LapackCost cost_of_trtri(const Lapack& call) {

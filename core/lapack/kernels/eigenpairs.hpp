@@ -37,26 +37,20 @@ struct UnpackEigenpairs : Judge {
   }
 };
 
-/// Takes each vector times its eigenvalue, or that's conjugate, from its image under the matrix.
-struct SubtractMultiples : Kernel {
-  template <class T, class Team>
-  static UPDRAFT_IN_KERNEL void run(const Team& team, Matrix<T> images, Matrix<T> vectors,
-                                    Matrix<T> values, bool conjugates) {
-    const Index j = team.index();
-    const Wide<T> value = conjugates ? conjugate(values.at(j)) : values.at(j);
-    team.for_each(0, images.rows,
-                  [&](Index i) { images.set(i, j, images.at(i, j) - value * vectors.at(i, j)); });
-  }
-};
-
-/// Each residual must be at most `tolerance` times its vector's length and the matrix's norm.
+/// Each vector's image under the matrix must be its eigenvalue, or the conjugate, times the vector.
+/// They may differ by `tolerance` times the vector's length and the matrix's norm.
 struct VerifyResiduals : Judge {
   template <class T, class Team>
-  static UPDRAFT_IN_KERNEL void run(const Team& team, Matrix<T> residuals, Matrix<T> vectors,
-                                    Matrix<double> squares, double tolerance) {
-    const double length = std::sqrt(squared_length(team, vectors, team.index()));
-    const double residual = std::sqrt(squared_length(team, residuals, team.index()));
-    if (!(residual / length <= tolerance * frobenius_norm(team, squares) && std::isfinite(length)))
+  static UPDRAFT_IN_KERNEL void run(const Team& team, Matrix<T> images, Matrix<T> vectors,
+                                    Matrix<T> values, Matrix<double> squares, bool conjugates,
+                                    double tolerance) {
+    const Index j = team.index();
+    const Wide<T> value = conjugates ? conjugate(values.at(j)) : values.at(j);
+    const double scale = 1 / std::sqrt(squared_length(team, vectors, j));
+    const double residual = std::sqrt(team.sum(0, images.rows, [&](Index i) {
+      return square_of(scale * (images.at(i, j) - value * vectors.at(i, j)));
+    }));
+    if (!(residual <= tolerance * frobenius_norm(team, squares) && scale > 0))
       team.conclude(Code::inaccurate);
   }
 };
@@ -92,22 +86,6 @@ struct VerifySchurForm : Judge {
     if (squared_length(team, form, j, starts_pair ? j + 2 : j + 1) != 0 ||
         !(error <= tolerance * norm))
       team.conclude(Code::inaccurate);
-  }
-};
-
-/// With the right vectors V, the left ones U and their residuals S, takes `excess` = V^H S and
-/// `gram` = V^H V. Puts in the place of `gram` the G for which U - U G has the least residuals.
-/// Vectors whose eigenvalues are too close to tell apart are not mixed.
-struct FindLeftCorrection : Kernel {
-  template <class T, class Team>
-  static UPDRAFT_IN_KERNEL void run(const Team& team, Matrix<T> gram, Matrix<T> excess,
-                                    Matrix<T> values) {
-    const Index j = team.index();
-    team.for_each(0, gram.rows, [&](Index i) {
-      const Wide<T> part = excess.at(i, j) - excess.at(j, j) * gram.at(i, j);
-      const Wide<T> gap = conjugate(values.at(i) - values.at(j));
-      gram.set(i, j, 16 * magnitude(part) < magnitude(gap) ? part * reciprocal(gap) : Wide<T>{});
-    });
   }
 };
 

@@ -9,6 +9,7 @@
 #include "core/lapack/kernels/bunch_kaufman.hpp"
 #include "core/lapack/kernels/counting.hpp"
 #include "core/lapack/kernels/eigenpairs.hpp"
+#include "core/lapack/kernels/hessenberg.hpp"
 #include "core/lapack/kernels/polar.hpp"
 #include "core/lapack/kernels/reflectors.hpp"
 
@@ -38,8 +39,8 @@ using All =
                StoreAsLinpack, CountSingularValues, DivideBySingularValues, EstimateRank,
                CountInInterval, DivideByNorm, TakeSignsOfR, ListSingularValues, FactorisePanel,
                ReversePivots, ReadBlocks, UnpackFactor, ApplyBlocks, RequireSoundBlocks, Balance,
-               MeasureOneNorm, UnpackEigenpairs, SubtractMultiples, VerifyResiduals, VerifyTrace,
-               VerifySchurForm, FindLeftCorrection, StoreEigenvectors>;
+               MeasureOneNorm, UnpackEigenpairs, VerifyResiduals, VerifyTrace, VerifySchurForm,
+               ReduceToHessenberg, SolveShifted, StoreEigenvectors>;
 
 /// How many teams run a kernel, and how many times.
 struct Grid {
