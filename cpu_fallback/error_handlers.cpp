@@ -1,5 +1,11 @@
 #include "cpu_fallback/error_handlers.hpp"
 
+#include <cstdio>
+
+#include "core/foreign_call.hpp"
+#include "core/matrix_argument.hpp"
+#include "core/messages.hpp"
+#include "cpu_fallback/blas_library.hpp"
 #include "cpu_fallback/scopes.hpp"
 #include "cpu_fallback/unloading.hpp"
 
@@ -29,6 +35,22 @@ void find_slots(const LoadedObject& library, std::string_view name, void* handle
   });
 }
 
+/// The program's, else that of the plug-in that holds `caller`, else the CPU library's.
+void* find_handler(const Spelling& spelling, const void* caller, const void* cpu_function) {
+  void* handler = nullptr;
+  Scopes::inspect([&](const Scopes& scopes) {
+    const void* program = scopes.objects().front().any_address();
+    for (const std::string& name : {spelling.of("xerbla"), spelling.plain().of("xerbla")}) {
+      for (const Definition& found :
+           {scopes.beside(name, program), scopes.at_start(name), scopes.for_plugin(name, caller),
+            scopes.beside(name, cpu_function)}) {
+        if (handler == nullptr) handler = found.address;
+      }
+    }
+  });
+  return handler;
+}
+
 }  // namespace
 
 void share_error_handlers(const void* caller, const void* cpu_function) {
@@ -48,6 +70,35 @@ void share_error_handlers(const void* caller, const void* cpu_function) {
     replace(each.slot, each.before, each.handler);
     when_unloaded(pointer_to(each.handler),
                   [each] { replace(each.slot, each.handler, each.before); });
+  }
+}
+
+ErrorReport::ErrorReport(const RoutineName& name, int position, const void* caller,
+                         const void* cpu_function)
+    : position_(position) {
+  const Spelling& spelling = name.spelling;
+  // OpenBLAS's CBLAS reports to the Fortran handler.
+  if (spelling.is_cblas() && !is_openblas(cpu_function, spelling) &&
+      !is_openblas(cpu_function, plain_fortran))
+    handler_ = find_handler(spelling, caller, cpu_function);
+  is_cblas_ = handler_ != nullptr;
+  std::string routine = name_of(name.routine);
+  if (!is_cblas_) {
+    const Spelling fortran{spelling.vendor(), spelling.promises_64_bits() ? "_64_" : "_"};
+    handler_ = find_handler(fortran, caller, cpu_function);
+    for (char& letter : routine) letter = letter >= 'a' ? capital(letter) : letter;
+  }
+  std::snprintf(routine_.data(), routine_.size(), is_cblas_ ? "cblas_%s" : "%-6s", routine.c_str());
+}
+
+void ErrorReport::send() const {
+  if (handler_ == nullptr) {
+    warn("parameter %d of %s has an illegal value", static_cast<int>(position_), routine_.data());
+  } else if (is_cblas_) {
+    using Handler = void(Index, const char*, const char*, ...);
+    reinterpret_cast<Handler*>(handler_)(position_ + 1, routine_.data(), "");
+  } else {
+    call<void>(handler_, routine_.data(), &position_, std::strlen(routine_.data()));
   }
 }
 

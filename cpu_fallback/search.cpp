@@ -12,6 +12,7 @@
 #include "core/forks_deferred.hpp"
 #include "core/host_program.hpp"
 #include "core/messages.hpp"
+#include "core/own_threads.hpp"
 #include "cpu_fallback/forked_child.hpp"
 #include "cpu_fallback/scopes.hpp"
 #include "cpu_fallback/unloading.hpp"
@@ -34,6 +35,32 @@ void* open_library(const char* path, int flags) {
   const ForksDeferred deferred;
   void* handle = dlopen(path, RTLD_LAZY | flags);
   dlerror();
+  return handle;
+}
+
+/// OpenBLAS starts its pool of threads anew after each fork, and FFTW starts its pool on demand.
+void adopt_later_threads(const LoadedObject& library) {
+  if (library.definition("blas_server_avail") == nullptr &&
+      !file_name_in(library.path()).starts_with("libfftw3"))
+    return;
+  const Address create = address_of(reinterpret_cast<void*>(&create_own_thread));
+  library.for_each_slot([&](const Elf64_Sym& symbol, const void* slot) {
+    if (std::string_view(library.name_of(symbol)) == "pthread_create")
+      library.overwrite(slot, &create, sizeof create);
+  });
+}
+
+/// The program would not have had the threads of a library that only Updraft loads.
+void* load_library(const char* path) {
+  void* handle = open_library(path, RTLD_NOLOAD);
+  if (handle != nullptr) return handle;
+  const std::size_t earlier = count_loaded_objects();
+  adopt_threads_of([&] { handle = open_library(path, RTLD_LOCAL); });
+  std::size_t seen = 0;
+  any_loaded_object([&](const LoadedObject& object) {
+    if (++seen > earlier) adopt_later_threads(object);
+    return false;
+  });
   return handle;
 }
 
@@ -106,11 +133,9 @@ std::vector<Definition> everywhere(const char* name) {
   return all;
 }
 
-}  // namespace
-
 // A library that turned global later may have come too late to be bound to a plug-in, as MKL does
 // at its first call. So it serves only callers that have no other.
-Provider find_displaced_symbol(const char* name, const void* caller) {
+Definition displaced(const char* name, const void* caller) {
   Definition found;
   Scopes::inspect([&](const Scopes& scopes) {
     found = scopes.at_start(name);
@@ -118,9 +143,20 @@ Provider find_displaced_symbol(const char* name, const void* caller) {
   });
   if (found.address == nullptr && linked_width(caller) == IntegerWidth::unknown)
     found = beside(name, look_up(RTLD_NEXT, name));
+  return found;
+}
+
+}  // namespace
+
+Provider find_displaced_symbol(const char* name, const void* caller) {
+  const Definition found = displaced(name, caller);
   if (found.address != nullptr && found.tie == Tie::none && !is_kept(found))
     keep_for(found, caller);
   return {function_at(found), found.is_from_start};
+}
+
+void* peek_displaced_symbol(const char* name, const void* caller) {
+  return function_at(displaced(name, caller));
 }
 
 IntegerWidth linked_width(const void* caller) {
@@ -151,9 +187,9 @@ bool is_defined_ahead(const char* name) {
 }
 
 void* load_symbol(const char* name, const char* path) {
-  const SignalsBlocked blocked;  // OpenBLAS starts its threads as it loads.
+  const SignalsBlocked blocked;
   const ForksDeferred deferred;
-  void* handle = open_library(path, RTLD_LOCAL);
+  void* handle = load_library(path);
   if (handle == nullptr) return nullptr;
   restart_blas_threads_in_children(handle);
   // What the loader finds may be in a copy of Updraft.

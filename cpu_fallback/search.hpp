@@ -24,6 +24,9 @@ struct Provider {
 /// stays loaded for as long as the loader would have kept it.
 Provider find_displaced_symbol(const char* name, const void* caller);
 
+/// Likewise, but it opens no library, as a resolver must not, and so does not keep that one loaded.
+void* peek_displaced_symbol(const char* name, const void* caller);
+
 /// The width of the Updraft that the caller is linked to. Unknown if there is none.
 IntegerWidth linked_width(const void* caller);
 

@@ -122,6 +122,16 @@ const void* caller_of_dlsym(const void* place_in_glibc) {
   return search.found;
 }
 
+/// A variable is bound during dlopen, whose objects are the last loaded and search one scope.
+const void* in_newest_object() {
+  const void* address = nullptr;
+  any_loaded_object([&](const LoadedObject& object) {
+    address = object.any_address();
+    return false;
+  });
+  return address;
+}
+
 /// A name's address must be the same throughout what one dlopen loads, so those bindings share a
 /// thunk. Lazy bindings never do: each is made at another place in the loader, and called at once.
 void* resolve_for_loader(Export& state, const char* name, const Occasion& occasion) {
@@ -191,14 +201,31 @@ extern "C" void* updraft_resolve(void* export_state, const char* name) try {
   return code_of_stub(name);
 }
 
+void* resolve_variable(const char* name, void* own, bool is_for_all, const void* place) try {
+  const ThreadStateGuard guard;
+  const bool is_relocation = is_in(place, is_loader);
+  const void* caller = is_relocation ? in_newest_object() : caller_of_dlsym(place);
+  if (!is_relocation && is_in(caller, std::mem_fn(&LoadedObject::is_updraft))) return own;
+  if (void* real = peek_displaced_symbol(name, caller)) return real;
+  if (is_for_all || linked_width(caller) != IntegerWidth::unknown) return own;
+  if (!is_relocation) return fail_lookup(name);
+  return is_only_probed(name) ? nullptr : own;
+} catch (const std::bad_alloc&) {
+  return own;
+}
+
+void make_indirect(Elf64_Sym& symbol, Address resolver_offset) {
+  symbol.st_value = resolver_offset;
+  symbol.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_GNU_IFUNC);
+}
+
 void make_exports_indirect(const LoadedObject& self) {
   self.edit_symbols([&](Elf64_Sym& symbol) {
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_value == 0 ||
         ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
         std::string_view(self.name_of(symbol)).starts_with("updraft_"))
       return;
-    symbol.st_value += UPDRAFT_RESOLVER_OFFSET;
-    symbol.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_GNU_IFUNC);
+    make_indirect(symbol, symbol.st_value + UPDRAFT_RESOLVER_OFFSET);
   });
 }
 

@@ -30,10 +30,9 @@ bool was_asked_for() {
     if (!is_self(self)) return false;
     restore_fftw_strings(self);
     // A program that links to Updraft has chosen it for all its names.
-    if (!was_asked_for()) {
-      withdraw_optional_names(self);
-      hide_fftw_strings(self);
-    }
+    const bool is_chosen = was_asked_for();
+    if (!is_chosen) withdraw_optional_names(self);
+    make_fftw_strings_indirect(self, is_chosen);
     make_exports_indirect(self);
     return true;
   });

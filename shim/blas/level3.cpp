@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "core/host_program.hpp"
-#include "core/messages.hpp"
 #include "cpu_fallback/by_gemm.hpp"
 #include "dispatch/routing/call_size.hpp"
 #include "shim/abi/reentry.hpp"
+#include "shim/blas/illegal_argument.hpp"
 #include "shim/ordinary.hpp"
 
 namespace updraft {
@@ -91,7 +91,15 @@ void Level3::emulate(const Frame& frame) const {
     if (call) in_cpu_library([&] { ByGemm(*call, multiply).compute_all(); });
     return call.has_value();
   });
-  if (!valid) warn("%s was given an illegal value", name_of(signature_.routine()).c_str());
+  if (!valid) error_in(frame).send();
+}
+
+ErrorReport Level3::error_in(const Frame& frame) const {
+  const ThreadStateGuard guard;
+  const SignalsBlocked blocked;
+  const RoutineName name{spelling_, signature_.routine()};
+  return {name, find_illegal_argument(name, frame, cpu_.traits.width), frame.return_address(),
+          cpu_.gemm.address};
 }
 
 }  // namespace updraft

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu_fallback/blas_search.hpp"
+#include "cpu_fallback/error_handlers.hpp"
 #include "dispatch/dispatch.hpp"
 #include "shim/blas/signature.hpp"
 
@@ -10,7 +11,7 @@ namespace updraft {
 class Level3 {
  public:
   Level3(const RoutineName& name, const Level3Provider& cpu)
-      : signature_(name.routine, name.spelling.is_cblas()), cpu_(cpu) {}
+      : signature_(name.routine, name.spelling.is_cblas()), cpu_(cpu), spelling_(name.spelling) {}
 
   /// True only if the call can go straight to the CPU library. It uses integers, and calls nothing.
   bool passes_at_a_glance(Frame frame) const {
@@ -32,9 +33,11 @@ class Level3 {
   std::optional<CallRecord> offer_call(const Frame& frame) const;
   void run_on_cpu(const Frame& frame) const;
   void emulate(const Frame& frame) const;
+  ErrorReport error_in(const Frame& frame) const;
 
   Signature signature_;
   Level3Provider cpu_;
+  Spelling spelling_;
 };
 
 }  // namespace updraft

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
+
+#include "shim/abi/resolver.hpp"
 
 namespace updraft {
 
@@ -22,6 +25,20 @@ namespace {
 constexpr std::array names{"fftw_version",  "fftw_cc",  "fftw_codelet_optim",
                            "fftwf_version", "fftwf_cc", "fftwf_codelet_optim",
                            "fftwl_version", "fftwl_cc", "fftwl_codelet_optim"};
+
+constinit std::array<void*, names.size()> own_strings{};
+constinit bool own_are_for_all = false;
+
+template <std::size_t Which>
+void* resolve() {
+  return resolve_variable(names[Which], own_strings[Which], own_are_for_all,
+                          __builtin_return_address(0));
+}
+
+constexpr auto resolvers = []<std::size_t... Which>(std::index_sequence<Which...>) {
+  return std::array{&resolve<Which>...};
+}
+(std::make_index_sequence<names.size()>());
 
 bool is_program(const LoadedObject& object) { return *object.path() == '\0'; }
 
@@ -93,11 +110,17 @@ void restore_fftw_strings(const LoadedObject& self) {
   });
 }
 
-void hide_fftw_strings(const LoadedObject& self) {
+void make_fftw_strings_indirect(const LoadedObject& self, bool are_for_all) {
+  own_are_for_all = are_for_all;
   std::array<const Elf64_Sym*, names.size()> ours{};
   std::ranges::transform(names, ours.begin(),
                          [&](const char* name) { return self.definition(name); });
-  self.hide_all([&](const Elf64_Sym& symbol) { return std::ranges::count(ours, &symbol) > 0; });
+  self.edit_symbols([&](Elf64_Sym& symbol) {
+    const std::size_t which = std::ranges::find(ours, &symbol) - ours.begin();
+    if (which == ours.size()) return;
+    own_strings[which] = pointer_to(self.base() + symbol.st_value);
+    make_indirect(symbol, address_of(reinterpret_cast<void*>(resolvers[which])) - self.base());
+  });
 }
 
 }  // namespace updraft

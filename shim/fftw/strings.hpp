@@ -10,6 +10,7 @@ namespace updraft {
 /// Gives the real ones back to code that was loaded with a library that has them.
 void restore_fftw_strings(const LoadedObject& self);
 
-void hide_fftw_strings(const LoadedObject& self);
+/// Does the same for each later plug-in and dlsym. See `resolve_variable`.
+void make_fftw_strings_indirect(const LoadedObject& self, bool are_for_all);
 
 }  // namespace updraft

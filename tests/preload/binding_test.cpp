@@ -145,10 +145,26 @@ TEST_CASE("The error handlers of a relinked program or plug-in are called") {
   const std::string cpu_blas = GENERATE(std::string(), outside("netlib/libblas.so.3"));
   const Environment settings{{"LD_PRELOAD", ""}, {"UPDRAFT_CPU_BLAS", cpu_blas}};
   const std::string heard =
-      std::string("DGEMM 8\nDPOTR 4\n") + (cpu_blas.empty() ? "DGEMV 0\n" : "cblas_dgemv 1\n");
+      std::string("DGEMM 8\nDPOTR 4\n") +
+      (cpu_blas.empty() ? "DGEMV 0\nDGEMM 8\n" : "cblas_dgemv 1\ncblas_dgemmtr 9\n");
   CHECK(run_preloaded({"own_xerbla", ""}, settings).out == heard);
   const std::string plugin = library("own_xerbla_plugin");
   CHECK(run_preloaded({"plugin_host", "", plugin, plugin}, settings).out == heard + heard);
+}
+
+TEST_CASE("A name that is served through gemm tells xerbla of its illegal argument") {
+  const Run run = run_preloaded({"illegal_caller"}, {{"LD_PRELOAD", ""}});
+  CHECK((run.status == 0 && run.err.empty()));
+  CHECK(run.out ==
+        "1 2 3 4 5 8 10 13 ZGEMM |\n"
+        "1 2 3 4 5 8 10 13 ZGEMMT|\n"
+        "1 2 3 4 7 9 12 ZHEMM |\n"
+        "1 2 3 4 7 10 ZHERK |\n"
+        "1 2 3 4 7 9 12 ZSYR2K|\n"
+        "1 2 3 4 5 6 9 11 ZTRSM |\n"
+        "1 2 3 4 5 8 10 13 14 15 ZGEMM_BATCH|\n"
+        "1 2 3 4 5 8 11 15 17 ZGEMM_BATCH_STRIDED|\n"
+        "2\n");
 }
 
 TEST_CASE("FFTW 2 keeps the names that it shares with FFTW 3") {
@@ -157,6 +173,25 @@ TEST_CASE("FFTW 2 keeps the names that it shares with FFTW 3") {
   const Run run = run_preloaded(command);
   CHECK(run.status == 0);
   CHECK(run.out == "FFTW V2.1.5\nFFTW V2.1.5 allocates 7\ndestroyed\n2\n");
+}
+
+TEST_CASE("A later plug-in gets its own FFTW's version, and failing that Updraft's") {
+  const std::string host = GENERATE("plugin_script", "plugin_script_relinked");
+  const auto first_line = [&](const std::string& name, const std::string& earlier = "libm.so.6") {
+    const std::string plugin = library(name);
+    const Run run = run_preloaded({host, "open_globally", earlier, "open", plugin, "run", plugin});
+    CAPTURE(host, name);
+    CHECK((run.status == 0 && run.err.empty()));
+    return run.out.substr(0, run.out.find('\n'));
+  };
+  CHECK(first_line("fftw2_plugin") == "FFTW V2.1.5");
+  CHECK(first_line("fftw2_plugin", library("fftw_prober_relinked")) == "FFTW V2.1.5");
+  CHECK(first_line("fftw2_relinked_plugin") == "FFTW V2.1.5");
+  CHECK(first_line("fftw2_unlinked_plugin", library("fftw2")) == "FFTW V2.1.5");
+  CHECK(first_line("fftw_prober_library").starts_with("fftw-3.3."));
+  CHECK(first_line("fftw_prober_relinked") == "fftw-3.3");
+  CHECK(run_preloaded({host, "probe", "fftw_version"}).out ==
+        (host == "plugin_script" ? "absent\n" : "found\n"));
 }
 
 TEST_CASE("Code linked to libupdraft64 alone gets a library with 64-bit integers") {

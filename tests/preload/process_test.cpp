@@ -108,6 +108,19 @@ TEST_CASE("A program whose main thread ends first exits after its last thread", 
   CHECK(run.total() == Calls{0, 4});
 }
 
+TEST_CASE("The threads of a library that only Updraft loaded do not keep a program alive") {
+  const auto [scenario, output] =
+      GENERATE(std::pair("probe", "exit\n"), std::pair("probe_later", "last thread\nexit\n"),
+               std::pair("fork", "exit\nexit\n"), std::pair("fftw", "exit\n"));
+  const std::string cpu_blas = GENERATE(std::string(), outside("blas/openblas-openmp.so"));
+  CAPTURE(scenario, cpu_blas);
+  const Run run = run_preloaded(
+      {"first_to_end", scenario},
+      {{"UPDRAFT_MODE", "cpu"}, {"UPDRAFT_CPU_BLAS", cpu_blas}, {"OPENBLAS_NUM_THREADS", "2"}});
+  CHECK((run.status == 0 && run.err.empty()));
+  CHECK(run.out == output);
+}
+
 TEST_CASE("After a jump out of a call, nothing is written and later calls are offloaded",
           "[device]") {
   const Run run = run_scenario("jumps_out_of_calls");

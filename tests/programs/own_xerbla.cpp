@@ -1,4 +1,5 @@
-// Makes an invalid call to BLAS, CBLAS and LAPACK, and prints what its own error handlers hear.
+// Makes an invalid call to BLAS, CBLAS, LAPACK and a name that the CPU library lacks, and prints
+// what its own error handlers hear.
 
 #include <array>
 #include <cstdio>
@@ -10,6 +11,8 @@ void dgemm_(const char*, const char*, const int*, const int*, const int*, const 
 void dpotrf_(const char*, const int*, double*, const int*, int*);
 void cblas_dgemv(int, int, int, int, double, const double*, int, const double*, int, double,
                  double*, int);
+void cblas_dgemmtr(int, int, int, int, int, int, double, const double*, int, const double*, int,
+                   double, double*, int);
 
 [[gnu::visibility("default")]] void xerbla_(const char* routine, const int* position) {
   std::printf("%.5s %d\n", routine, *position);
@@ -32,4 +35,6 @@ extern "C" [[gnu::visibility("default")]] void run_scenario(const char* /*name*/
   dpotrf_("L", &n, a.data(), &too_short, &info);
   constexpr int no_layout = 0;
   cblas_dgemv(no_layout, 111, n, n, 1, a.data(), n, a.data(), 1, 1, c.data(), 1);
+  // In row-major order, only A's rows are longer than 1.
+  cblas_dgemmtr(101, 121, 111, 111, 1, n, 1, a.data(), too_short, a.data(), 1, 1, c.data(), 1);
 }
