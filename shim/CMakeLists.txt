@@ -2,7 +2,7 @@
 add_library(updraft_arguments STATIC imagined.cpp ordinary.cpp)
 target_link_libraries(updraft_arguments PUBLIC updraft_core)
 
-add_library(updraft SHARED api.cpp blas/illegal_argument.cpp)
+add_library(updraft SHARED api.cpp)
 foreach(folder abi blas fftw lapack)
   add_subdirectory(${folder})
 endforeach()

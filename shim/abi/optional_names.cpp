@@ -1,17 +1,17 @@
 // Not every BLAS has gemm3m, gemmt, gemmtr, the batches or LAPACK, and not every program has FFTW
 // or its threads, so programs probe for them, by weak reference or by dlsym. Before any of the
 // program's code runs, this takes back those that a probe would not have found without the preload.
-// Later probes of the names that stay are answered by shim/abi/resolver.cpp.
+// Later probes are answered by shim/abi/resolver.cpp.
 
 #include "shim/abi/optional_names.hpp"
-
-#include <array>
 
 extern "C" [[gnu::visibility("hidden")]] const char updraft_optional_stubs_begin,
     updraft_optional_stubs_end;
 
 namespace updraft {
 namespace {
+
+constinit bool starts_with_blas = false;
 
 bool is_optional_stub(Address address) {
   return address >= address_of(&updraft_optional_stubs_begin) &&
@@ -39,37 +39,18 @@ void clear_weak_references(const LoadedObject& object, const LoadedObject& self)
   }
 }
 
-// Each object is asked for all the names at once, since reading its tables is the slow part.
-void hide_definitions(const LoadedObject& self) {
-  std::array<const Elf64_Sym*, 768> room{};  // More than there are. Nothing may be allocated yet.
-  std::span absent(room.data(), 0);
-  for (const Elf64_Sym& symbol : self.symbols()) {
-    if (!is_optional_stub(self.base() + symbol.st_value) || absent.size() == room.size()) continue;
-    absent = {room.data(), absent.size() + 1};
-    absent.back() = &symbol;
-  }
-  any_loaded_object([&](const LoadedObject& object) {
-    const auto is_defined = [&](const Elf64_Sym* symbol) {
-      return object.definition(self.name_of(*symbol)) != nullptr;
-    };
-    if (!is_self(object))
-      absent = {absent.begin(), std::remove_if(absent.begin(), absent.end(), is_defined)};
-    return false;
-  });
-  self.hide_all(
-      [&](const Elf64_Sym& symbol) { return std::ranges::binary_search(absent, &symbol); });
-}
-
 }  // namespace
 
-// A program that starts with no BLAS may yet load a plug-in whose library has these names, so they
-// stay visible there.
 void withdraw_optional_names(const LoadedObject& self) {
   any_loaded_object([&](const LoadedObject& object) {
     if (!is_self(object)) clear_weak_references(object, self);
     return false;
   });
-  if (is_defined_elsewhere("dgemm_")) hide_definitions(self);
+  starts_with_blas = is_defined_elsewhere("dgemm_");
+}
+
+bool is_withdrawn(const char* name) {
+  return starts_with_blas && is_optional_stub(address_of(name));
 }
 
 }  // namespace updraft

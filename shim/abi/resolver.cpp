@@ -16,6 +16,7 @@
 #include "core/host_program.hpp"
 #include "cpu_fallback/scopes.hpp"
 #include "cpu_fallback/search.hpp"
+#include "shim/abi/optional_names.hpp"
 #include "shim/abi/thunks.hpp"
 
 namespace updraft {
@@ -195,6 +196,9 @@ extern "C" void* updraft_resolve(void* export_state, const char* name) try {
   // Whoever asks libupdraft64 for a name has 64-bit integers, as its own calls do.
   if (linked_width(name) == IntegerWidth::bits64 && linked_width(caller) == IntegerWidth::unknown)
     caller = name;
+  if (is_withdrawn(name) && linked_width(caller) == IntegerWidth::unknown &&
+      peek_displaced_symbol(name, caller) == nullptr)
+    return fail_lookup(name);
   if (source == Source::none && !can_serve(name, caller)) return fail_lookup(name);
   return resolve_for_dlsym(state, name, caller);
 } catch (const std::bad_alloc&) {

@@ -152,6 +152,13 @@ TEST_CASE("The error handlers of a relinked program or plug-in are called") {
   CHECK(run_preloaded({"plugin_host", "", plugin, plugin}, settings).out == heard + heard);
 }
 
+TEST_CASE("A relinked plug-in gets the names that a preloaded program's BLAS lacks") {
+  const Run run =
+      run_script({"open", library("own_xerbla_plugin"), "probe", "cblas_dgemmtr"},
+                 {{"LD_PRELOAD", built("libupdraft.so").string() + " libopenblas.so.0"}});
+  CHECK(run.out == "absent\n");
+}
+
 TEST_CASE("A name that is served through gemm tells xerbla of its illegal argument") {
   const Run run = run_preloaded({"illegal_caller"}, {{"LD_PRELOAD", ""}});
   CHECK((run.status == 0 && run.err.empty()));
