@@ -51,7 +51,8 @@ struct Tridiagonal {
       for (const double element : *elements) step = std::max(step, 2 * std::abs(element));
     }
     double value = 0;
-    for (int bit = 0; bit < 56; ++bit, step /= 2) value += count_below(value) > index ? -step : step;
+    for (int bit = 0; bit < 56; ++bit, step /= 2)
+      value += count_below(value) > index ? -step : step;
     return value;
   }
 };

@@ -41,7 +41,8 @@ LapackArguments any_arguments(Random& random, Routine routine, Index m, Index n)
   if (takes(routine, Parameter::trans))
     made.trans = takes(routine, Parameter::m) ? random.pick({'N', of_adjoint})
                                               : random.pick({'N', 'T', 'C'});
-  if (takes(routine, Parameter::diag)) made.diag = random.pick({'N', 'U'});
+  // A unit triangle of order 1 has no elements.
+  if (takes(routine, Parameter::diag) && n > 1) made.diag = random.pick({'N', 'U'});
   if (takes(routine, Parameter::itype)) made.itype = random.between(1, 3);
   if (takes(routine, Parameter::range)) made.range = random.pick({'A', 'I', 'V'});
   const Index most_reflectors = !takes(routine, Parameter::side) ? std::min(m, n)
@@ -96,18 +97,20 @@ LapackCase::LapackCase(Random& random, Routine routine, Index m, Index n, const 
   if (choose) choose(arguments);
   pad(random, arguments);
   allocate();
-  change_input([&](LapackInput& made) { made = family_of(routine).make(random, call(), arguments); });
+  change_input(
+      [&](LapackInput& made) { made = family_of(routine).make(random, call(), arguments); });
 }
 
 void LapackCase::allocate() {
   LapackArguments largest = arguments;
   if (largest.range == 'V') largest.range = 'A';
   arrays_.fill(Array(Precision::z, guard_elements));
-  placed(largest, [](int slot) { return imagined_address(slot + 1); })
-      .for_each_array([&](const View& view) {
-        arrays_[view.address / imagined_address(1) - 1] =
-            Array(view.precision, view.ld() * view.columns() + guard_elements);
-      });
+  placed(largest, [](int slot) {
+    return imagined_address(slot + 1);
+  }).for_each_array([&](const View& view) {
+    arrays_[view.address / imagined_address(1) - 1] =
+        Array(view.precision, view.ld() * view.columns() + guard_elements);
+  });
 }
 
 Lapack LapackCase::call() const {

@@ -19,22 +19,36 @@ inline std::vector<Routine> affordable_routines(const std::vector<Operation>& op
   return routines;
 }
 
-inline void require_right(Engine& engine, const LapackCase& problem) {
+enum class Expected : std::uint8_t { right, rejected, either };
+
+inline void require_outcome(Engine& engine, const LapackCase& problem, Expected expected) {
   const LapackArguments& given = problem.arguments;
-  CAPTURE(name_of(given.routine), given.m, given.n, given.k, given.nb, given.nrhs, given.uplo, given.jobz,
-          given.jobu, given.jobvt, given.jobvl, given.jobvr, given.side, given.trans, given.diag, given.itype, given.range, given.rcond);
-  require_finished(engine.run(problem.call()));
-  const Residual worst = problem.worst_residual();
-  CAPTURE(worst.name);
-  REQUIRE(worst.size < most_error);
+  CAPTURE(name_of(given.routine), given.m, given.n, given.k, given.nb, given.nrhs, given.uplo,
+          given.jobz, given.jobu, given.jobvt, given.jobvl, given.jobvr, given.side, given.trans,
+          given.diag, given.itype, given.range, given.rcond);
+  const Outcome outcome = engine.run(problem.call());
+  if (expected == Expected::right || (expected == Expected::either && outcome.finished)) {
+    require_finished(outcome);
+    const Residual worst = problem.worst_residual();
+    CAPTURE(worst.name);
+    REQUIRE(worst.size < most_error);
+  } else {
+    REQUIRE((!outcome.finished && outcome.reason == Reason::numerical));
+    REQUIRE(problem.is_intact(true));
+    REQUIRE_FALSE(engine.devices()[0].is_retired());
+  }
+}
+
+inline void require_right(Engine& engine, const LapackCase& problem) {
+  require_outcome(engine, problem, Expected::right);
 }
 
 inline void require_rejected(Engine& engine, const LapackCase& problem) {
-  CAPTURE(name_of(problem.arguments.routine), problem.arguments.m, problem.arguments.n);
-  const Outcome outcome = engine.run(problem.call());
-  REQUIRE((!outcome.finished && outcome.reason == Reason::numerical));
-  REQUIRE(problem.is_intact(true));
-  REQUIRE_FALSE(engine.devices()[0].is_retired());
+  require_outcome(engine, problem, Expected::rejected);
+}
+
+inline void require_right_or_rejected(Engine& engine, const LapackCase& problem) {
+  require_outcome(engine, problem, Expected::either);
 }
 
 }  // namespace updraft::test

@@ -92,7 +92,8 @@ Dense values_of(Inspection& in) {
   for (Index j = 0; j < values.rows; ++j) {
     const Scalar first = values(j, 0);
     if (first.imag() == 0) continue;
-    if (!in.require("pairs", first.imag() > 0 && ++j < values.rows && values(j, 0) == std::conj(first)))
+    if (!in.require("pairs",
+                    first.imag() > 0 && ++j < values.rows && values(j, 0) == std::conj(first)))
       return {values.rows, 1};
   }
   return values;
@@ -165,7 +166,8 @@ void inspect_schur_form(Inspection& in, const Dense& b, const Dense& values) {
     in.require("Schur form's shape", t.length(j, imaginary > 0 ? j + 2 : j + 1) == 0);
   }
   // A unitary similarity keeps the singular values, after any shift too.
-  const Dense shift = norm / std::sqrt(static_cast<double>(t.rows)) * Dense::identity(t.rows, t.rows);
+  const Dense shift =
+      norm / std::sqrt(static_cast<double>(t.rows)) * Dense::identity(t.rows, t.rows);
   constexpr Index most_affordable = 300;
   in.measure("Schur form", t.rows > most_affordable
                                ? std::abs(t.norm() - b.norm()) / norm

@@ -81,7 +81,8 @@ void inspect(Inspection& in) {
   const Dense values = in.output(in.call.list.slice(0, {0, wanted.count}));
   in.measure("values",
              distance(values, block_of(pencil.values, wanted, {0, 1}), pencil.values.norm()));
-  in.require("ascending", std::ranges::is_sorted(values.values, {}, [](Scalar w) { return w.real(); }));
+  in.require("ascending",
+             std::ranges::is_sorted(values.values, {}, [](Scalar w) { return w.real(); }));
   if (given.jobz == 'V')
     inspect_vectors(in, pencil, values, in.output(in.call.left.slice(1, {0, wanted.count})));
 }

@@ -1,5 +1,5 @@
-// Symmetric and Hermitian indefinite matrices: A = L D L^T, where L is a product of interchanges and
-// eliminations, one for each block of D. The blocks of an upper half are taken from its end.
+// Symmetric and Hermitian indefinite matrices: A = L D L^T, where L is a product of interchanges
+// and eliminations, one for each block of D. The blocks of an upper half are taken from its end.
 
 #include <optional>
 
@@ -100,7 +100,7 @@ Dense product_of(const Inspection& in, const Dense& stored, const std::vector<In
   }
   for (auto block = blocks->rbegin(); block != blocks->rend(); ++block) {
     add(y, block->rest.begin,
-             block_of(stored, block->rest, block->own) * block_of(y, block->own, all));
+        block_of(stored, block->rest, block->own) * block_of(y, block->own, all));
     y.swap_rows(block->inner, block->other);
   }
   return y;
@@ -170,8 +170,9 @@ std::vector<Index> bunch_kaufman_pivots(Dense a, Uplo uplo) {
     list_pivot(block, pivots);
     a.swap_rows(block.inner, block.other);
     for (Index i = 0; i < a.rows; ++i) std::swap(a(i, block.inner), a(i, block.other));
-    add(a, block.rest.begin, -1.0 * block_of(a, block.rest, block.own) *
-                 inverse_of_block(block_of(a, block.own, block.own)) * block_of(a, block.own, all));
+    add(a, block.rest.begin,
+        -1.0 * block_of(a, block.rest, block.own) *
+            inverse_of_block(block_of(a, block.own, block.own)) * block_of(a, block.own, all));
     done += block.own.count;
   }
   return pivots;

@@ -40,7 +40,8 @@ void inspect_vectors(Inspection& in, const Dense& values) {
   const Dense v = adjoint(in.output(in.call.a.slice(0, {0, values.rows})));
   const Dense x = trial_vectors(values.rows);
   in.measure("orthonormal vectors", from_orthonormal(v));
-  in.measure("vectors", distance(adjoint(a) * (a * (v * x)), v * weighted(values, weighted(values, x))));
+  in.measure("vectors",
+             distance(adjoint(a) * (a * (v * x)), v * weighted(values, weighted(values, x))));
 }
 
 /// A holds the T of A P = Q [T 0; 0 0] Z.
@@ -59,7 +60,8 @@ Index inspect_decomposition(Inspection& in) {
   }
   const Dense values = singular_values(in.input.a);
   const double least = in.arguments.rcond * values(0, 0).real();
-  const Index rank = std::ranges::count_if(values.values, [&](Scalar s) { return s.real() > least; });
+  const Index rank =
+      std::ranges::count_if(values.values, [&](Scalar s) { return s.real() > least; });
   in.require("rank", in.integers(in.call.counts) == std::vector{rank});
   if (operation == gelsy) {
     inspect_complete_factorisation(in, corner(values, rank, 1));

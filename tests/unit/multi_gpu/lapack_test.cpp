@@ -2,9 +2,6 @@
 
 #include "core/imagined.hpp"
 #include "multi_gpu/plan/split.hpp"
-#include "tests/support/backend_under_test.hpp"
-#include "tests/support/blas_case.hpp"
-#include "tests/support/engines.hpp"
 #include "tests/support/lapack_checks.hpp"
 
 namespace updraft::test {
@@ -12,13 +9,21 @@ namespace {
 
 using enum Operation;
 
+/// Those that a device does for the call when none fails.
+Index count_operations(LapackCase problem) {  // NOLINT(performance-unnecessary-value-param)
+  HostBackend backend({});
+  Engine engine(on(backend));
+  require_finished(engine.run(problem.call()));
+  return backend.operations;
+}
+
 }  // namespace
 
 TEST_CASE("Every routine of LAPACK is right for any job and shape, and writes only its outputs",
           "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(71);
-  REQUIRE(lapack_routines().size() == 72);
+  REQUIRE(lapack_routines().size() == 158);
   for (const Routine routine : lapack_routines()) {
     for (int trial = 0; trial < 12; ++trial)
       require_right(engine, {random, routine, random.between(1, 14), random.between(1, 14)});
@@ -31,10 +36,23 @@ TEST_CASE("LAPACK is right where triangles cross the link in strips, and are sol
   Random random(72);
   for (const Routine routine : lapack_routines()) {
     // Host devices are slow at these, and one is enough for their strips and blocks.
-    const bool iterates = description_of(routine).methods.size() > 1;
+    const bool iterates =
+        description_of(routine).methods.size() > 1 || takes(routine, LapackParameter::jobvl);
     if (testing_cuda() ||
         (iterates ? name_of(routine) == "dsygvd" : routine.precision == Precision::c))
       require_right(engine, {random, routine, random.between(129, 150), random.between(129, 150)});
+    if (testing_cuda())
+      require_right(engine, {random, routine, random.between(257, 270), random.between(257, 270)});
+  }
+}
+
+TEST_CASE("Inverses are right where they are found in bands of rows", "[device][huge]") {
+  Engine engine(on(backend_under_test(), {0}));
+  Random random(90);
+  for (const Routine routine : routines_of({trtri, getri, potri, sytri, hetri})) {
+    if (!testing_cuda() && name_of(routine) != "strtri") continue;
+    for (const char uplo : {'L', 'U'})
+      require_right(engine, {random, routine, 0, 1030, [&](auto& given) { given.uplo = uplo; }});
   }
 }
 
@@ -44,15 +62,28 @@ TEST_CASE("A matrix that is not finite or is badly scaled is rejected untouched"
   for (const Routine routine : lapack_routines()) {
     const double tiny = is_double(routine.precision) ? 1e-160 : 1e-20;
     for (const double factor : {double{NAN}, double{INFINITY}, tiny, 1 / tiny}) {
-      if (routine.operation == orgqr && std::isfinite(factor)) continue;
+      // Reflectors have no scale.
+      if (is_one_of(routine, {orgqr, orglq, ormqr, gemqrt}) && std::isfinite(factor)) continue;
       LapackCase problem(random, routine, 9, 7);
       problem.change_matrix([&](Dense& a) {
         for (Scalar& value : a.values) value *= std::isfinite(factor) ? factor : 1;
-        if (!std::isfinite(factor)) a(5, 0) = a(0, 5) = factor;
+        if (!std::isfinite(factor)) a(a.rows - 1, 0) = a(0, a.columns - 1) = factor;
       });
       CAPTURE(factor);
       require_rejected(engine, problem);
     }
+  }
+}
+
+TEST_CASE("A second matrix that is not finite is rejected untouched", "[device]") {
+  Engine engine(on(backend_under_test(), {0}));
+  Random random(91);
+  for (const Routine routine : lapack_routines()) {
+    if (!takes(routine, LapackParameter::b)) continue;
+    LapackCase problem(random, routine, 9, 7);
+    problem.change_input(
+        [&](LapackInput& input) { input.b.values.back() = random.coin() ? NAN : INFINITY; });
+    require_rejected(engine, problem);
   }
 }
 
@@ -61,7 +92,7 @@ TEST_CASE(
     "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(74);
-  for (const Routine routine : routines_of({getrf, gesv, potrf, posv})) {
+  for (const Routine routine : routines_of({getrf, gesv, potrf, posv, sytrf, sysv, hetrf, hesv})) {
     for (int trial = 0; trial < 20; ++trial) {
       const Index n = random.between(4, 40);
       const Index twin = random.between(1, n - 1);
@@ -73,10 +104,9 @@ TEST_CASE(
       require_rejected(engine, problem);
     }
   }
-  for (const Routine routine : routines_of({potrf, posv, getrs, getri, potrs, potri, trtrs})) {
-    LapackCase problem(random, routine, 6, 6);
-    problem.arguments.diag = 'N';
-
+  for (const Routine routine :
+       routines_of({potrf, posv, getrs, getri, potrs, potri, trtrs, trtri})) {
+    LapackCase problem(random, routine, 6, 6, [](auto& given) { given.diag = 'N'; });
     problem.change_matrix([&](Dense& a) {
       for (Index i = 0; i < a.rows; ++i) a(i, i) = 40;
       a(4, 4) = is_given_factors(routine) ? 0 : -1;
@@ -99,15 +129,13 @@ TEST_CASE("The SVD of a matrix of any condition or rank is accurate, or else rej
           return a(i, j % rank) * std::pow(least, static_cast<double>(j) / static_cast<double>(n));
         });
       });
-      const Outcome outcome = engine.run(problem.call());
-      CAPTURE(name_of(routine), rank, problem.arguments.jobu, problem.arguments.jobvt);
-      CHECK((outcome.finished ? problem.error() < most_error
-                              : outcome.reason == Reason::numerical && problem.is_intact(true)));
+      CAPTURE(rank);
+      require_right_or_rejected(engine, problem);
     }
   }
 }
 
-// On a GPU, the polar method gives these up, and QR iteration takes over.
+// On a GPU, the fastest method gives these up, and the stable one takes over.
 TEST_CASE("The SVD of an evenly scaled matrix of any rank is accurate", "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(83);
@@ -141,8 +169,10 @@ TEST_CASE("An SVD that is ill-conditioned but evenly scaled is not rejected", "[
 TEST_CASE("A graded matrix is left to the CPU, which keeps its small values", "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(80);
-  for (const Routine routine : routines_of({syev, syevd, syevr, gesdd, gesvd})) {
-    LapackCase problem(random, routine, 8, 12);
+  for (const Routine routine :
+       routines_of({syev, syevd, syevr, syevx, gesdd, gesvd, gelsd, gelss})) {
+    // Least squares looks only at the longer lines of a matrix.
+    LapackCase problem(random, routine, takes(routine, LapackParameter::nrhs) ? 13 : 8, 12);
     const double step = is_double(routine.precision) ? 10 : 3;
     problem.change_matrix([&](Dense& a) {
       a = Dense::from(a.rows, a.columns, [&](Index i, Index j) {
@@ -191,10 +221,21 @@ TEST_CASE("After any failure, a call to LAPACK is finished by another device or 
   Random random(78);
   int partial_writes = 0;
   for (const Routine routine : lapack_routines()) {
-    if (routine.precision != Precision::z) continue;
-    const LapackCase original(random, routine, 7, 5);
+    if (routine.precision != Precision::z && !routine.belongs_to_r()) continue;
+    // With a rank of 3, or an interval, the device first finds that it has miscounted.
+    const LapackCase original(random, routine, 7, 5, [&](LapackArguments& given) {
+      given.k = given.nb = 3;
+      given.jobz = given.jobvl = 'V';
+      if (routine.operation == sygvx) given.range = 'V';
+    });
+    const Index operations = count_operations(original);
     for (HostOptions host : {HostOptions{}, HostOptions{.devices = 2}}) {
-      for (host.fail_at = 1;; ++host.fail_at) {
+      // Only the last few operations can write to the caller, so the others may be sampled.
+      const auto stride = [&] {
+        const bool is_late = host.fail_at > operations * 7 / 8 - 12;
+        return host.devices == 2 ? 1 + operations / 6 : is_late ? 1 : 1 + operations / 16;
+      };
+      for (host.fail_at = 1;; host.fail_at += stride()) {
         HostBackend backend(host);
         Engine engine(on(backend));
         const LapackCase problem = original;  // NOLINT(performance-unnecessary-copy-initialization)

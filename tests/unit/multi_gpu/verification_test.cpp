@@ -1,7 +1,6 @@
+#include "core/device_decorator.hpp"
 #include "core/lapack/definiteness.hpp"
 #include "tests/host_devices/wrong_results.hpp"
-#include "tests/support/backend_under_test.hpp"
-#include "tests/support/blas_case.hpp"
 #include "tests/support/lapack_checks.hpp"
 
 namespace updraft::test {
@@ -9,32 +8,129 @@ namespace {
 
 using enum Operation;
 
-const std::vector<Operation> iterating{syev, syevd, syevr, sygvd, sygvx, gesdd, gesvd};
+const std::vector<Operation> iterating{syev,  syevd, syevr, syevx, sygv, sygvd,
+                                       sygvx, gesdd, gesvd, gelsd, gelss};
+
+void falsify_anywhere(Random& random, const SolverStep& step, const View& result) {
+  const Index column = random.between(0, result.columns() - 1);
+  // A Cholesky's upper half is not returned.
+  const Index top = step.kind == SolverStep::Kind::cholesky ? column : 0;
+  falsify(result, random.between(top, result.rows() - 1), column, 0.05);
+}
+
+/// One host device, whose matrix products are all off by a thousandth.
+class InexactBackend final : public Backend {
+ public:
+  Status count_devices(int& count) override { return host_.count_devices(count); }
+  Status open(int ordinal, Arithmetic arithmetic, Device*& device) override {
+    const Status status = host_.open(ordinal, arithmetic, device);
+    device = &device_.emplace(*device);
+    return status;
+  }
+  Location locate(const View& operand) override { return host_.locate(operand); }
+
+ private:
+  struct InexactDevice final : DeviceDecorator {
+    using DeviceDecorator::DeviceDecorator;
+
+    Status compute(const Op& op, Address workspace) override {
+      Op inexact = op;
+      if (auto* product = std::get_if<Product>(&inexact)) product->alpha *= 1.001;
+      return DeviceDecorator::compute(inexact, workspace);
+    }
+    Status around(DeviceCall /*call*/, const DeviceAction& action) override { return action(); }
+  };
+
+  HostBackend host_{{}};
+  std::optional<InexactDevice> device_;
+};
 
 }  // namespace
 
 TEST_CASE("A wrong element in any result of any decomposition never reaches the caller") {
   Random random(84);
-  std::vector<Operation> operations{getrf, gesv, potrf, posv, geqrf, orgqr};
+  std::vector<Operation> operations{getrf, gesv,  potrf, posv,  geqrf, geqrt, geqp3, gelqf,
+                                    orgqr, orglq, gels,  gelsy, qrdc2, qrls,  geev,  geevx};
   operations.insert(operations.end(), iterating.begin(), iterating.end());
   std::size_t which = 0;
   HostBackend backend({.falsify = [&](const SolverStep& step) {
     const std::vector<View> results = results_of(step);
     if (results.empty()) return;
     View result = results[which % results.size()];
-    // What a QR factorisation has beyond these is not returned, nor is a Cholesky's upper half.
-    const bool is_qr = step.kind == SolverStep::Kind::qr;
-    const Index columns = step.a.columns() - ThinProduct::columns;
-    if (is_qr)
+    // What a QR factorisation has beyond these may be only probes.
+    const Index columns = std::max<Index>(step.a.columns() - ThinProduct::columns, 1);
+    if (step.kind == SolverStep::Kind::qr)
       result = result.slice(result == step.a ? 1 : 0, {0, std::min(columns, result.rows())});
-    const Index column = random.between(0, result.columns() - 1);
-    const Index top = step.kind == SolverStep::Kind::cholesky ? column : 0;
-    falsify(result, random.between(top, result.rows() - 1), column, 0.05);
+    falsify_anywhere(random, step, result);
   }});
   Engine engine(on(backend));
   for (const Routine routine : routines_of(operations)) {
     for (which = 0; which < 6; ++which)
       require_rejected(engine, {random, routine, random.between(3, 9), random.between(3, 9)});
+  }
+}
+
+// Some steps are not verified themselves, but only in what is made of them.
+TEST_CASE("One wrong step among a routine's many is mended, or else the call is rejected") {
+  Random random(92);
+  Index steps_to_go = 0;
+  HostBackend backend({.falsify = [&](const SolverStep& step) {
+    const std::vector<View> results = results_of(step);
+    if (!results.empty() && --steps_to_go == 0)
+      falsify_anywhere(random, step, results[random.between(0, std::ssize(results) - 1)]);
+  }});
+  Engine engine(on(backend));
+  for (const Routine routine : routines_of({geqp3, gelsd, gelss, gelsy, gesdd, sygvx, geevx})) {
+    for (int trial = 0; trial < 3; ++trial) {
+      const LapackCase original(random, routine, random.between(6, 14), random.between(4, 8));
+      for (Index nth = 1; nth == 1 || steps_to_go <= 0; ++nth) {
+        steps_to_go = nth;
+        const LapackCase problem = original;  // NOLINT(performance-unnecessary-copy-initialization)
+        CAPTURE(nth);
+        require_right_or_rejected(engine, problem);
+      }
+    }
+  }
+}
+
+TEST_CASE("A wrong Schur form never reaches the caller") {
+  Random random(93);
+  constexpr Index n = 5;
+  Index place = 0;
+  HostBackend backend({.falsify = [&](const SolverStep& step) {
+    if (step.kind == SolverStep::Kind::general_eigenvectors)
+      falsify(step.a, place % n, place / n, 0.05);
+  }});
+  Engine engine(on(backend));
+  for (const Routine routine : routines_of({geevx})) {
+    for (place = 0; place < n * n; ++place)
+      require_rejected(engine, {random, routine, n, n, [](auto& given) { given.jobvr = 'V'; }});
+  }
+}
+
+TEST_CASE("An eigenpair that is given twice, in place of another, never reaches the caller") {
+  Random random(94);
+  HostBackend backend({.falsify = [](const SolverStep& step) {
+    if (step.kind != SolverStep::Kind::general_eigenvectors) return;
+    Dense(step.v.slice(1, {0, 1})).store(step.v.slice(1, {1, 1}));
+    Dense(step.list.slice(0, {0, 1})).store(step.list.slice(0, {1, 1}));
+  }});
+  Engine engine(on(backend));
+  for (const Routine routine : routines_of({geev})) {
+    LapackCase problem(random, routine, 6, 6);
+    problem.change_matrix([](Dense& a) { a = mirrored(a, Uplo::lower); });
+    require_rejected(engine, problem);
+  }
+}
+
+TEST_CASE("An indefinite factorisation that has gone wrong never reaches the caller") {
+  InexactBackend backend;
+  Engine engine(on(backend));
+  Random random(95);
+  for (const Routine routine : routines_of({sytrf, sysv, hetrf, hesv})) {
+    LapackCase problem(random, routine, 0, 80);
+    problem.change_matrix([&](Dense& a) { a = any_matrix(random, routine.precision, 80, 80); });
+    require_rejected(engine, problem);
   }
 }
 
@@ -45,19 +141,28 @@ TEST_CASE("Wrong pivots never reach the caller") {
       *pointer_to<Index>(step.list.address) = wrong;
     }});
     Engine engine(on(backend));
-    require_rejected(engine, {random, {getrf, Precision::d}, 5, 5});
+    LapackCase problem(random, {getrf, Precision::d}, 5, 5);
+    problem.change_matrix([](Dense& a) { a(2, 0) = 100; });
+    require_rejected(engine, problem);
   }
 }
 
 TEST_CASE(
     "A wrong result is redone on the device by each further method, with or without vectors") {
   Random random(86);
-  for (const Routine routine : routines_of({syevd, syevr, gesdd, gesvd})) {
-    const auto methods = static_cast<Index>(description_of(routine).methods.size());
+  for (const Routine routine : routines_of({syevd, syevr, gesdd, gesvd, gelsd, gelss})) {
+    const LapackDescription::Methods& methods = description_of(routine).methods;
     for (int trial = 0; trial < 8; ++trial) {
-      HostBackend backend({.falsify = wrong_results(random.between(1, methods - 1))});
+      const LapackCase problem(random, routine, random.between(2, 9), random.between(2, 9));
+      const Index further = methods.end() - std::ranges::find(methods, problem.call().method) - 1;
+      Index wrong = random.between(1, further);
+      // Each method has one step that iterates.
+      HostBackend backend({.falsify = [&](const SolverStep& step) {
+        if (step.iterates() && wrong-- > 0) falsify(results_of(step).front(), 0, 0, 0.01);
+      }});
       Engine engine(on(backend));
-      require_right(engine, {random, routine, random.between(2, 9), random.between(2, 9)});
+      require_right(engine, problem);
+      CHECK(wrong < 0);
     }
   }
 }
@@ -84,7 +189,7 @@ TEST_CASE("Every method of a decomposition is right for any job and shape", "[de
 TEST_CASE("Decompositions are right for a matrix of zeros or of ones", "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(81);
-  for (const Routine routine : routines_of({geqrf, syevd, gesdd})) {
+  for (const Routine routine : routines_of({geqrf, geqrt, geqp3, gelqf, syevd, gesdd})) {
     for (const double value : {0.0, 1.0}) {
       LapackCase problem(random, routine, 70, 50);
       problem.change_matrix([&](Dense& a) { std::ranges::fill(a.values, value); });
@@ -102,7 +207,7 @@ TEST_CASE("A Cholesky that would fail at once is seen to, and a sound one is not
       CHECK_FALSE(is_plainly_indefinite(problem.call()));
       problem.change_matrix([&](Dense& a) {
         if (trial % 2 == 0) a(29, 29) = 0;
-        if (trial % 2 == 1) a(2, 5) = a(5, 2) = 1.1 * a(2, 2);
+        if (trial % 2 == 1) a(2, 5) = a(5, 2) = 1.1 * std::sqrt(a(2, 2) * a(5, 5));
       });
       CHECK(is_plainly_indefinite(problem.call()));
     }
