@@ -179,12 +179,10 @@ TEST_CASE("The vectors of a repeated eigenvalue span its space, on both sides", 
       LapackCase problem(random, routine, n, n, with_both_sides);
       const Dense v = any_matrix(random, routine.precision, n, 1);
       problem.change_matrix([&](Dense& a) { a = Dense::identity(n, n) - v * adjoint(v); });
+      require_right(engine, problem);
       CAPTURE(name_of(routine), n);
-      if (!engine.run(problem.call()).finished) continue;
-      const double left = singular_values(Dense(problem.call().left))(n - 1, 0).real();
-      const double right = singular_values(Dense(problem.call().right))(n - 1, 0).real();
-      WARN(name_of(routine) << n << " " << left << " " << right);
-      CHECK(std::min(left, right) > 1e-4);
+      for (const View& vectors : {problem.call().left, problem.call().right})
+        CHECK(singular_values(Dense(vectors))(n - 1, 0).real() > 1e-4);
     }
   }
 }

@@ -9,12 +9,12 @@ using enum Operation;
 
 void with_full_rank(LapackArguments& given) { given.k = std::min(given.m, given.n); }
 
-/// Of what remains, after the first two, of column `j`: about `share` of its length.
+/// Leaves under `share` of column `j` outside the span of the first two.
 void make_dependent(Dense& a, Index j, double share) {
   for (Index i = 0; i < a.rows; ++i) a(i, j) = a(i, 0) - 2.0 * a(i, 1) + share * a(i, j);
 }
 
-/// Orthogonal columns of length 1, except that the last has `length`.
+/// Makes the columns orthogonal and of length 1, except that the last has `length`.
 void make_orthogonal(Dense& a, double length) {
   a = Dense::identity(a.rows, a.columns);
   a(a.columns - 1, a.columns - 1) = length;

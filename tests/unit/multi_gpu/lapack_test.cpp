@@ -10,7 +10,8 @@ namespace {
 using enum Operation;
 
 /// Those that a device does for the call when none fails.
-Index count_operations(LapackCase problem) {  // NOLINT(performance-unnecessary-value-param)
+Index count_operations(const LapackCase& original) {
+  const LapackCase problem = original;  // NOLINT(performance-unnecessary-copy-initialization)
   HostBackend backend({});
   Engine engine(on(backend));
   require_finished(engine.run(problem.call()));
@@ -230,12 +231,14 @@ TEST_CASE("After any failure, a call to LAPACK is finished by another device or 
     });
     const Index operations = count_operations(original);
     for (HostOptions host : {HostOptions{}, HostOptions{.devices = 2}}) {
-      // Only the last few operations can write to the caller, so the others may be sampled.
-      const auto stride = [&] {
-        const bool is_late = host.fail_at > operations * 7 / 8 - 12;
-        return host.devices == 2 ? 1 + operations / 6 : is_late ? 1 : 1 + operations / 16;
+      // Only the last operations write to the caller, so the others may be sampled.
+      const Index first_late = operations * 7 / 8 - 12;
+      const auto next = [&] {
+        return host.fail_at >= first_late
+                   ? host.fail_at + host.devices
+                   : std::min(host.fail_at + 1 + operations * host.devices / 16, first_late);
       };
-      for (host.fail_at = 1;; host.fail_at += stride()) {
+      for (host.fail_at = 1;; host.fail_at = next()) {
         HostBackend backend(host);
         Engine engine(on(backend));
         const LapackCase problem = original;  // NOLINT(performance-unnecessary-copy-initialization)
@@ -243,7 +246,9 @@ TEST_CASE("After any failure, a call to LAPACK is finished by another device or 
         CAPTURE(name_of(routine), host.devices, host.fail_at);
         REQUIRE(outcome.finished == (host.devices == 2 || backend.operations < host.fail_at));
         REQUIRE((outcome.finished ? problem.error() < most_error : problem.is_intact(false)));
-        partial_writes += !outcome.finished && engine.wrote_output() ? 1 : 0;
+        const bool is_partial = !outcome.finished && engine.wrote_output();
+        REQUIRE((!is_partial || host.fail_at > first_late));
+        partial_writes += is_partial ? 1 : 0;
         if (backend.operations < host.fail_at) break;
       }
     }
