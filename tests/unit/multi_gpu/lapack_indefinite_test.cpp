@@ -24,8 +24,11 @@ TEST_CASE("An indefinite factorisation has the pivots of Bunch and Kaufman", "[d
       for (const char uplo : {'L', 'U'}) {
         LapackCase problem(random, routine, n, n, [&](auto& given) { given.uplo = uplo; });
         problem.change_matrix([&](Dense& a) {
-          a = mirrored(any_matrix(random, routine.precision, n, n), Uplo::lower,
-                       routine.operation == hetrf);
+          a = any_matrix(random, routine.precision, n, n);
+          // Without more digits there would be ties.
+          for (Scalar& value : a.values)
+            value *= 1 + 1e-9 * static_cast<double>(random.between(0, 999999));
+          a = mirrored(a, Uplo::lower, routine.operation == hetrf);
         });
         require_right(engine, problem);
         CAPTURE(name_of(routine), n, uplo);
