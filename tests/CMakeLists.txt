@@ -6,7 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_subdirectory(host_devices)
 add_subdirectory(support)
 
-foreach(file stored/config-1.toml stored/profile-1.toml)
+foreach(file stored/config-1.toml stored/profile-1.toml stored/profile-1-lapack.toml)
   configure_file(${file} ${file} COPYONLY)
 endforeach()
 

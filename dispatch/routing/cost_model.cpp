@@ -150,8 +150,10 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
     peak += machine.gpus[device].in(precision_of(call));
   const auto* lapack = std::get_if<Lapack>(&call);
   const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops(call);
+  const double serial =
+      serial_seconds * (lapack != nullptr ? machine.costs.column_factors[kind_of(*lapack)] : 1);
   const double arithmetic =
-      machine.ranks_per_gpu * (serial_seconds + unevenness * work / (share_of_peak_flops * peak));
+      machine.ranks_per_gpu * (serial + unevenness * work / (share_of_peak_flops * peak));
   const double further_calls = 2 * (devices - 1);
   return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
          machine.costs.call_seconds * further_calls + refetching_seconds(call) +

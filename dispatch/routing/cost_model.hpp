@@ -5,6 +5,7 @@
 #include <bitset>
 
 #include "dispatch/routing/cpu_model.hpp"
+#include "dispatch/routing/lapack_kind.hpp"
 #include "multi_gpu/plan/device_budget.hpp"
 
 namespace updraft {
@@ -20,6 +21,8 @@ struct OffloadCosts {
   double start_seconds = 0.6;
   double plan_seconds = 0.15;
   double least_speed_up = 1.1;  ///< A margin for a machine that has not been measured.
+  /// How many times as long as the model says the solver was found to take over each column.
+  ByLapackKind<double> column_factors{{1, 1, 1, 1}};
 
   bool gains(double cpu_seconds, double gpu_seconds) const {
     return cpu_seconds >= least_speed_up * gpu_seconds;
