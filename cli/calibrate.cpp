@@ -11,6 +11,7 @@
 #include "cli/crossovers.hpp"
 #include "cli/measure.hpp"
 #include "core/messages.hpp"
+#include "dispatch/report/units.hpp"
 
 namespace updraft::cli {
 namespace {
@@ -51,6 +52,23 @@ void save(const Profile& profile, const fs::path& place) {
   throw cannot_save(place, cause);
 }
 
+void print_lapack(const Profile& profile) {
+  const auto row = [](const std::string& name, const std::array<std::string, 3>& cells) {
+    fmt::print("  {:<8} {:>18} {:>18} {:>18}\n", name, cells[0], cells[1], cells[2]);
+  };
+  const auto text = [](const Profile::LapackTime& time) {
+    return time.is_measured() ? fmt::format("{} at {}", duration_text(time.seconds), time.order)
+                              : "assumed";
+  };
+  fmt::print("\nLAPACK took these times, at these orders:\n");
+  row("", {"CPU, threads 1", fmt::format("CPU, threads {}", profile.threads), "GPU"});
+  for (std::size_t i = 0; i < probe::lapack.size(); ++i) {
+    row(name_of(probe::lapack[i].routine()),
+        {text(profile.one_thread.lapack[i]), text(profile.all_threads.lapack[i]),
+         text(profile.gpu.lapack[i])});
+  }
+}
+
 }  // namespace
 
 void calibrate() {
@@ -78,6 +96,7 @@ void calibrate() {
     fmt::print("GPU   {}: {:.3g} GB/s from ordinary memory, {:.2f} s to start\n", profile.gpu.name,
                machine.costs.link_byte_rate / 1e9, machine.costs.start_seconds);
   }
+  print_lapack(profile);
   fmt::print("\nOnce the GPU has started, it takes calls from these sizes{}:\n",
              machine.ranks_per_gpu > 1 ? ", " + sharing_text(machine) : "");
   print_crossovers(calibration, machine, CpuBlas(settings).identity(profile));

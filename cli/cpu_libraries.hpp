@@ -2,6 +2,7 @@
 
 // The CPU libraries that a program with none of its own would get.
 
+#include <span>
 #include <string>
 
 #include "core/blas_identity.hpp"
@@ -24,6 +25,10 @@ class CpuBlas {
   /// A library that cannot be told is timed as it is.
   void set_threads(int threads) const;
   void multiply(const Product& product) const { dgemm_(product); }
+  /// Runs one of `probe::lapack`, with `work` for a workspace. False if the library lacks the
+  /// routine or the call fails.
+  bool run(const Lapack& probe, std::span<double> work) const;
+  static Index workspace_for(Index order) { return 2 * order * (order + 128); }
 
  private:
   CpuGemm dgemm_;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <map>
 #include <random>
 #include <thread>
 
@@ -20,13 +21,16 @@
 namespace updraft::cli {
 namespace {
 
-constexpr int gpu_steps = 4;
-constexpr int cpu_steps = 5;
+constexpr int gpu_steps = 5;
+constexpr int cpu_steps = 6;
 
 // With these, even a slow machine is done within a minute.
 constexpr double seconds_for_repeats = 0.3;
+constexpr double seconds_for_lapack_repeats = 0.1;
 constexpr double seconds_for_plan = 3;
 constexpr double seconds_for_square_product = 0.25;  // Past this, the large one is not tried.
+constexpr double seconds_for_smaller_order = 0.05;   // Likewise, for twice a LAPACK call's order.
+constexpr Index first_share_of_order = 8;
 
 constexpr int most_rounds = 3;
 constexpr std::size_t calls_in_round = 5;
@@ -75,27 +79,79 @@ class Arrays {
   std::minstd_rand random_;
 };
 
+/// Memory for an imagined call to LAPACK whose only input is A.
+class LapackArrays {
+ public:
+  explicit LapackArrays(const Lapack& imagined) : call(imagined), matrix_(call.a.elements()) {
+    std::minstd_rand random;
+    std::ranges::generate(matrix_, [&] { return std::uniform_real_distribution(-1.0)(random); });
+    for (View* view : {&call.a, &call.list, &call.pivots, &call.left, &call.right, &call.extras[0],
+                       &call.extras[1], &call.extras[2]}) {
+      // Eigenvectors may take the place of A.
+      if (view->elements() > 0)
+        view->address =
+            address_of(arrays_.try_emplace(view->address, view->elements()).first->second.data());
+    }
+  }
+
+  void rewrite() { std::ranges::copy(matrix_, pointer_to<double>(call.a.address)); }
+
+  Lapack call;
+
+ private:
+  std::vector<double> matrix_;
+  std::map<Address, std::vector<double>> arrays_;
+};
+
+template <class AnyArrays, class Action>
+double time_once(AnyArrays& arrays, Action action) {
+  arrays.rewrite();
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 /// The best of a few rounds' medians. Calls are made as a program makes them, a few at a time and
 /// on data that one thread has just written: a long run on untouched data is up to a third faster.
-template <class Action>
-Timing time_repeats(Arrays& arrays, Action action) {
-  const auto time = [&] {
-    arrays.rewrite();
-    const auto start = std::chrono::steady_clock::now();
-    action();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
+template <class AnyArrays, class Action>
+Timing time_repeats(AnyArrays& arrays, Action action, double budget = seconds_for_repeats) {
+  const auto time = [&] { return time_once(arrays, action); };
   Timing timing{time(), std::numeric_limits<double>::infinity()};
   double spent = 0;
-  for (int round = 0; round < most_rounds && spent < seconds_for_repeats; ++round) {
+  for (int round = 0; round < most_rounds && spent < budget; ++round) {
     std::this_thread::sleep_for(pause_between_rounds);
     std::vector<double> times;
-    while (times.size() < calls_in_round && spent < seconds_for_repeats)
-      spent += times.emplace_back(time());
+    while (times.size() < calls_in_round && spent < budget) spent += times.emplace_back(time());
     std::ranges::sort(times);
     timing.later = std::min(timing.later, times[times.size() / 2]);
   }
   return timing;
+}
+
+/// Doubles the order up to the probe's own, unless the calls get too slow. `run` says whether it
+/// did the call, and nothing is measured if it did not.
+template <class Run>
+Profile::LapackTime time_probe(const probe::LapackProbe& probe, Run run) {
+  for (Index order = probe.order / first_share_of_order;; order *= 2) {
+    LapackArrays arrays(probe.at(order));
+    bool all_ran = true;
+    const auto action = [&] { all_ran = all_ran && run(arrays.call); };
+    // A first call may be slow only because it loads kernels, so it gets a second chance.
+    const auto is_quick = [&] { return time_once(arrays, action) < seconds_for_smaller_order; };
+    const bool goes_on = order < probe.order && (is_quick() || is_quick());
+    if (!all_ran) return {};
+    if (goes_on) continue;
+    const double seconds = time_repeats(arrays, action, seconds_for_lapack_repeats).later;
+    return all_ran ? Profile::LapackTime{order, seconds} : Profile::LapackTime{};
+  }
+}
+
+template <class Run>
+Profile::LapackTimes time_lapack(Run run) {
+  Profile::LapackTimes times;
+  std::ranges::transform(probe::lapack, times.begin(),
+                         [&](const probe::LapackProbe& probe) { return time_probe(probe, run); });
+  return times;
 }
 
 /// The user's back end and first GPU, with nothing else that could change a timing.
@@ -132,6 +188,7 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
   const Timing upload = time("GPU: the link, one way", probe::upload());
   const Timing both_ways = time("GPU: the link, both ways", probe::both_ways());
   const Timing short_transform = time("GPU: a short transform", probe::short_transform());
+  progress.begin("GPU: LAPACK");
   if (!all_offloaded) return {};
   const Usage usage = offloader.usage();
   const DeviceUsage& device = usage.devices[0];
@@ -145,7 +202,10 @@ Profile::Gpu measure_gpu(const Settings& users, Progress& progress) {
           short_call.later,
           short_transform.later,
           upload.later,
-          both_ways.later};
+          both_ways.later,
+          time_lapack([&](const Lapack& call) {
+            return offloader.offer(Mode::gpu, call.routine, call, 0, {}).is_done;
+          })};
 }
 
 double time_transform(const CpuFftw& fftw, const Fft& imagined, unsigned flags) {
@@ -197,11 +257,18 @@ Profile::CpuTimes measure_cpu(const CpuBlas& blas, const CpuFftw& fftw, int thre
   const double large = time_product("a large product",
                                     tries_large ? probe::large_product() : probe::square_product());
   const double thin = time_product("a thin product", probe::thin_product());
+  begin("LAPACK");
+  std::vector<double> work(CpuBlas::workspace_for(
+      std::ranges::max(probe::lapack, {}, &probe::LapackProbe::order).order));
+  const auto lapack = time_lapack([&](const Lapack& call) { return blas.run(call, work); });
   std::this_thread::sleep_for(longest_spin_of_blas);
   return {
       square,
       tries_large ? large : large * flops(probe::large_product()) / flops(probe::square_product()),
-      thin, time_plans("FFTW_ESTIMATE", fftw_estimate), time_plans("FFTW_MEASURE", fftw_measure)};
+      thin,
+      time_plans("FFTW_ESTIMATE", fftw_estimate),
+      time_plans("FFTW_MEASURE", fftw_measure),
+      lapack};
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace updraft::cli {
 bool is_busy();
 
 /// Times the profile's calls on the CPU libraries and the first GPU, showing its progress. Without
-/// a GPU or without FFTW, that part is left empty.
+/// a GPU, its solver, the CPU's LAPACK or FFTW, that part is left empty.
 Profile measure_machine(const Settings& settings);
 
 }  // namespace updraft::cli

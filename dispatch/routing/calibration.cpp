@@ -15,6 +15,9 @@ constexpr double least_call_seconds = 50e-6;
 /// Each fitted figure depends a little on the others, so it takes a few rounds to settle them.
 constexpr int rounds = 8;
 
+/// Nor does a solver's column take a smaller share of its modelled time.
+constexpr double least_column_factor = 0.25;
+
 template <class Predict>
 void refine(Speed& speed, const Profile& profile, double Profile::CpuTimes::*time,
             Predict predict) {
@@ -53,6 +56,60 @@ FftSpeeds fit_fft(const Profile& profile) {
   return speeds;
 }
 
+/// For each kind, the geometric mean of `ratio(call, seconds)` over its measured calls, or else 1.
+template <class Ratio>
+ByLapackKind<double> mean_ratios(const Profile::LapackTimes& times, Ratio ratio) {
+  ByLapackKind<double> means;
+  ByLapackKind<int> counts;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (!times[i].is_measured()) continue;
+    const Lapack call = probe::lapack[i].at(times[i].order);
+    const LapackKind kind = kind_of(call);
+    means[kind] += (std::log(ratio(call, times[i].seconds)) - means[kind]) / ++counts[kind];
+  }
+  for (double& mean : means.values) mean = std::exp(mean);
+  return means;
+}
+
+/// Against what the speeds of its products already predict.
+ByLapackKind<Speed> fit_lapack(const Profile& profile, const BlasSpeeds& blas, bool is_openblas) {
+  const auto with = [&](int threads, const Profile::CpuTimes& times) {
+    return mean_ratios(times.lapack, [&](const Lapack& call, double seconds) {
+      return cpu_seconds(call, threads, blas, is_openblas) / seconds;
+    });
+  };
+  const auto alone = with(1, profile.one_thread);
+  const auto together = with(profile.threads, profile.all_threads);
+  ByLapackKind<Speed> speeds;
+  for (std::size_t kind = 0; kind < speeds.values.size(); ++kind)
+    speeds.values[kind] = {alone.values[kind], together.values[kind], profile.threads};
+  return speeds;
+}
+
+/// The link and the arithmetic are known by now, so the columns get the rest of each time.
+ByLapackKind<double> fit_columns(const Profile::LapackTimes& times, const Machine& machine) {
+  Machine without_columns = machine;
+  without_columns.costs.column_factors = {};
+  return mean_ratios(times, [&](const Lapack& call, double seconds) {
+    const double known = gpu_seconds(call, without_columns, 1);
+    return std::max(least_column_factor,
+                    (seconds - known) / (gpu_seconds(call, machine, 1) - known));
+  });
+}
+
+/// What makes a library slower than its products lies in panels and in threads' meetings. Their
+/// share of the time falls as the order grows past the one that was timed.
+double share_of_slowness(const Lapack& call, Index timed_order) {
+  return std::min(1.0, static_cast<double>(timed_order) / static_cast<double>(call.order()));
+}
+
+ByLapackKind<Index> orders_of_probes() {
+  ByLapackKind<Index> orders;
+  for (const probe::LapackProbe& probe : probe::lapack)
+    orders[kind_of(probe.at(probe.order))] = probe.order;
+  return orders;
+}
+
 OffloadCosts fit_costs(const Profile::Gpu& gpu) {
   Machine machine{gpu.copy_threads, Machine::alike(gpu.rates)};
   OffloadCosts& costs = machine.costs;
@@ -81,6 +138,7 @@ OffloadCosts fit_costs(const Profile::Gpu& gpu) {
       costs.transform_seconds = costs.call_seconds * usual.transform_seconds / usual.call_seconds;
     }
   }
+  costs.column_factors = fit_columns(gpu.lapack, machine);
   return costs;
 }
 
@@ -96,6 +154,9 @@ Calibration::Calibration(Profile measured)
       other_blas_{no_slower_than_default(blas_.arithmetic),
                   no_slower_than_default(blas_.large_arithmetic),
                   no_slower_than_default(blas_.streaming)},
+      lapack_(fit_lapack(profile, blas_, false)),
+      openblas_lapack_(fit_lapack(profile, blas_, true)),
+      timed_orders_(orders_of_probes()),
       fft_(fit_fft(profile)),
       costs_(profile.gpu.name.empty() ? OffloadCosts() : fit_costs(profile.gpu)) {}
 
@@ -108,8 +169,16 @@ int Calibration::at_work(int threads) const {
 }
 
 double Calibration::blas_seconds(const Call& call, int threads, BlasIdentity library) const {
-  return cpu_seconds(call, at_work(threads), library.is_calibrated ? blas_ : other_blas_,
-                     library.is_openblas);
+  const double seconds = cpu_seconds(
+      call, at_work(threads), library.is_calibrated ? blas_ : other_blas_, library.is_openblas);
+  const auto* lapack = std::get_if<Lapack>(&call);
+  if (lapack == nullptr) return seconds;
+  const LapackKind kind = kind_of(*lapack);
+  const double speed =
+      (library.is_openblas ? openblas_lapack_ : lapack_)[kind].with(at_work(threads));
+  if (speed >= 1) return seconds / speed;
+  if (!library.is_calibrated) return seconds;
+  return seconds * (1 + (1 / speed - 1) * share_of_slowness(*lapack, timed_orders_[kind]));
 }
 
 double Calibration::fft_seconds(const Fft& fft, int threads, bool measured) const {

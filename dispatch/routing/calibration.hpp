@@ -32,6 +32,10 @@ class Calibration {
 
   BlasSpeeds blas_;
   BlasSpeeds other_blas_;
+  /// A profile does not say whether it timed OpenBLAS, so both of the models are fitted to it.
+  ByLapackKind<Speed> lapack_;
+  ByLapackKind<Speed> openblas_lapack_;
+  ByLapackKind<Index> timed_orders_;
   FftSpeeds fft_;
   OffloadCosts costs_;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "dispatch/settings/toml_file.hpp"
@@ -11,8 +12,14 @@ namespace {
 
 /// Rises only if a field changes its meaning or goes away.
 constexpr int format_version = 1;
-/// Not every file of that format has it.
-constexpr std::string_view optional_key = "short_transform_seconds";
+
+/// Not every file of that format has these keys. A missing one is zero.
+bool is_optional(std::string_view key) {
+  return key == "short_transform_seconds" ||
+         std::ranges::any_of(probe::lapack, [&](const probe::LapackProbe& probe) {
+           return key.starts_with(name_of(probe.routine()));
+         });
+}
 
 /// Visits each field with its table, its key and, for a number, the least and most that it may be.
 /// `visit` may fill the fields in as it goes.
@@ -21,6 +28,14 @@ void for_each_field(AnyProfile& profile, Visit visit) {
   constexpr double instant = 1e-7;
   constexpr double hour = 3600;
   constexpr double most_threads = 1e6;
+  constexpr double largest_order = 1e5;
+  const auto visit_lapack = [&](const char* table, auto& times) {
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      const std::string name = name_of(probe::lapack[i].routine());
+      visit(table, name + "_order", times[i].order, 0, largest_order);
+      visit(table, name + "_seconds", times[i].seconds, 0, hour);
+    }
+  };
   visit("hardware", "processor", profile.hardware.processor, 0, 0);
   visit("hardware", "cores", profile.hardware.cores, 1, most_threads);
   visit("hardware", "cards", profile.hardware.cards, 0, 0);
@@ -33,6 +48,7 @@ void for_each_field(AnyProfile& profile, Visit visit) {
     visit(table, "thin_product_seconds", times->thin_product, instant, hour);
     visit(table, "guessed_transforms_seconds", times->guessed_transforms, 0, hour);
     visit(table, "measured_transforms_seconds", times->measured_transforms, 0, hour);
+    visit_lapack(table, times->lapack);
   }
   auto& gpu = profile.gpu;
   visit("gpu", "name", gpu.name, 0, 0);
@@ -45,9 +61,10 @@ void for_each_field(AnyProfile& profile, Visit visit) {
   visit("gpu", "start_seconds", gpu.start, 0, hour);
   visit("gpu", "plan_seconds", gpu.plan, 0, hour);
   visit("gpu", "short_call_seconds", gpu.short_call, instant, hour);
-  visit("gpu", optional_key, gpu.short_transform, 0, hour);
+  visit("gpu", "short_transform_seconds", gpu.short_transform, 0, hour);
   visit("gpu", "upload_seconds", gpu.upload, instant, hour);
   visit("gpu", "both_ways_seconds", gpu.both_ways, instant, hour);
+  visit_lapack("gpu", gpu.lapack);
 }
 
 }  // namespace
@@ -61,8 +78,8 @@ std::optional<Profile> read_profile(const std::string& path, Complaints& complai
   Profile profile;
   for_each_field(profile, [&]<class Field>(const char* table, std::string_view key, Field& field,
                                            double least, double most) {
-    if (key == optional_key && !(*file)[table][key]) return;
     const auto entry = (*file)[table][key];
+    if (!entry && is_optional(key)) return;
     // The range comes first, since toml++ converts even a huge number to an integer.
     const double number = entry.value_or(-1.0);
     const bool is_in_range = !std::is_arithmetic_v<Field> || (number >= least && number <= most);

@@ -34,16 +34,39 @@ inline Fft short_transform() { return imagined_fft(Operation::dft, {512, 512}, 1
 inline Product upload() { return imagined_gemm(Precision::s, 8192, 8, 8192); }
 inline Fft both_ways() { return imagined_fft(Operation::dft, {256}, 1 << 16, Precision::c); }
 
+/// On a square matrix of random numbers in double precision.
+struct LapackProbe {
+  Operation operation;
+  Index order;  ///< It is near the crossover. A slow library or card is timed at a smaller one.
+
+  Routine routine() const { return {operation, Precision::d}; }
+  Lapack at(Index n) const { return imagined_lapack(routine(), n, n, 0); }
+};
+
+inline constexpr std::array lapack{
+    LapackProbe{Operation::getrf, 1024}, LapackProbe{Operation::geqrf, 1024},
+    LapackProbe{Operation::syevd, 512}, LapackProbe{Operation::geev, 384}};
+
 }  // namespace probe
 
 /// Times are in seconds.
 struct Profile {
+  struct LapackTime {
+    Index order = 0;
+    double seconds = 0;
+
+    bool is_measured() const { return order > 0 && seconds > 0; }
+  };
+  /// One for each of `probe::lapack`.
+  using LapackTimes = std::array<LapackTime, probe::lapack.size()>;
+
   struct CpuTimes {
     double square_product = 0;
     double large_product = 0;
     double thin_product = 0;
     double guessed_transforms = 0;  ///< Zero, like the next, without FFTW.
     double measured_transforms = 0;
+    LapackTimes lapack{};
   };
 
   struct Gpu {
@@ -58,6 +81,7 @@ struct Profile {
     double short_transform = 0;  ///< Zero if the file lacks it.
     double upload = 0;
     double both_ways = 0;
+    LapackTimes lapack{};
   };
 
   Hardware hardware;

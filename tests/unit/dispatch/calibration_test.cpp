@@ -17,6 +17,24 @@ bool is_near(double value, double expected, double tolerance = 1e-9) {
   return std::abs(value / expected - 1) < tolerance;
 }
 
+Profile profile_with_lapack() {
+  Complaints complaints;
+  return read_profile(built("tests/stored/profile-1-lapack.toml"), complaints).value_or(Profile{});
+}
+
+Calibration on_its_machine(const Profile& profile) {
+  Calibration calibration(profile);
+  calibration.processors = profile.threads;
+  return calibration;
+}
+
+Profile without_lapack(Profile profile) {
+  profile.one_thread.lapack = profile.all_threads.lapack = profile.gpu.lapack = {};
+  return profile;
+}
+
+Lapack square(Operation operation, Index n) { return imagined_lapack({operation}, n, n, n); }
+
 }  // namespace
 
 TEST_CASE("A profile of the first format opens whole, and survives being saved") {
@@ -100,13 +118,78 @@ TEST_CASE("A short transform's time is saved and fitted, and without one it foll
 TEST_CASE("The fit gives back threaded transforms' times, however short or long") {
   Profile profile = stored_profile();
   profile.all_threads.guessed_transforms = GENERATE(5e-5, 3e-4, 1e-3, 1e-2);
-  Calibration calibration(profile);
-  calibration.processors = profile.threads;
+  const Calibration calibration = on_its_machine(profile);
   const auto predict = [&](const Fft& fft) {
     return calibration.fft_seconds(fft, profile.threads, false);
   };
   CHECK(
       is_near(probe::mean_over_transforms(predict), profile.all_threads.guessed_transforms, 0.01));
+}
+
+TEST_CASE("LAPACK's timings are optional in a profile, and survive being saved") {
+  const std::string text = profile_text(profile_with_lapack());
+  const Folder folder;
+  Complaints complaints;
+  const Profile profile =
+      read_profile(folder.write("my.toml", text), complaints).value_or(Profile{});
+  CHECK(
+      (profile.one_thread.lapack[0].order == 1024 && profile.one_thread.lapack[1].seconds == 0.1));
+  CHECK((profile.all_threads.lapack[3].order == 192 && profile.gpu.lapack[2].seconds == 0.03));
+  CHECK_FALSE(profile.gpu.lapack[3].is_measured());
+  CHECK(profile_text(stored_profile()) == profile_text(without_lapack(stored_profile())));
+  for (const char* line : {"dgeev_order = -1", "dgeev_order = 1e300", "dsyevd_seconds = nan"}) {
+    const std::string spoilt = contents(built("tests/stored/profile-1.toml")) + line;
+    CHECK_FALSE(read_profile(folder.write("my.toml", spoilt), complaints));
+  }
+}
+
+TEST_CASE("The fitted model gives back LAPACK's times, whichever library was timed") {
+  using enum Operation;
+  const Calibration calibration = on_its_machine(profile_with_lapack());
+  const auto check = [](auto predict, const Profile::LapackTimes& times) {
+    CHECK(is_near(predict(square(getrf, 1024)) * predict(square(geqrf, 1024)),
+                  times[0].seconds * times[1].seconds, 0.05));
+    CHECK(is_near(predict(square(syevd, 512)), times[2].seconds));
+    if (times[3].is_measured()) CHECK(is_near(predict(square(geev, 192)), times[3].seconds));
+  };
+  const BlasIdentity library{.is_calibrated = true, .is_openblas = GENERATE(false, true)};
+  const Profile& profile = calibration.profile;
+  check([&](const Call& call) { return calibration.blas_seconds(call, 1, library); },
+        profile.one_thread.lapack);
+  check([&](const Call& call) { return calibration.blas_seconds(call, 16, library); },
+        profile.all_threads.lapack);
+  const Machine machine = calibration.machine(settings_in({}), 16);
+  check([&](const Call& call) { return gpu_seconds(call, machine, 1); }, profile.gpu.lapack);
+}
+
+TEST_CASE("A LAPACK timing moves its own kind of routine alone, and slowness says little") {
+  using enum Operation;
+  const Calibration plain = on_its_machine(without_lapack(profile_with_lapack()));
+  const BlasIdentity timed{.is_calibrated = true, .is_openblas = true};
+  const BlasIdentity other{.is_openblas = true};
+  const auto with_syevd_taking = [&](double factor) {
+    Profile profile = plain.profile;
+    profile.one_thread.lapack[2] = {512, factor * plain.blas_seconds(square(syevd, 512), 1, timed)};
+    profile.gpu.lapack[2] = {512, 1};
+    return on_its_machine(profile);
+  };
+  const auto on_cpu = [&](double factor, const Call& call, BlasIdentity library) {
+    return with_syevd_taking(factor).blas_seconds(call, 1, library) /
+           plain.blas_seconds(call, 1, library);
+  };
+  CHECK(is_near(on_cpu(3, square(gesdd, 400), timed), 3));
+  CHECK(is_near(on_cpu(3, square(gesdd, 5120), timed), 1.2));
+  CHECK(is_near(on_cpu(3, square(gesdd, 400), other), 1));
+  CHECK(is_near(on_cpu(0.5, square(gesdd, 5120), other), 0.5));
+  const auto on_gpu = [&](const Call& call) {
+    return gpu_seconds(call, with_syevd_taking(1).machine(settings_in({}), 16), 1) /
+           gpu_seconds(call, plain.machine(settings_in({}), 16), 1);
+  };
+  CHECK(on_gpu(square(gesdd, 400)) > 2);
+  for (const Operation operation : {potrf, trtrs, geev, qrls}) {
+    CHECK(is_near(on_cpu(3, square(operation, 400), timed), 1));
+    CHECK(is_near(on_gpu(square(operation, 400)), 1));
+  }
 }
 
 TEST_CASE("Speeds between one thread and all follow a power law") {
