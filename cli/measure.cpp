@@ -29,7 +29,7 @@ constexpr double seconds_for_repeats = 0.3;
 constexpr double seconds_for_lapack_repeats = 0.1;
 constexpr double seconds_for_plan = 3;
 constexpr double seconds_for_square_product = 0.25;  // Past this, the large one is not tried.
-constexpr double seconds_for_smaller_order = 0.05;   // Likewise, for twice a LAPACK call's order.
+constexpr double seconds_for_slow_lapack = 0.05;     // Past this, a larger order is not tried.
 constexpr Index first_share_of_order = 8;
 
 constexpr int most_rounds = 3;
@@ -136,12 +136,13 @@ Profile::LapackTime time_probe(const probe::LapackProbe& probe, Run run) {
     LapackArrays arrays(probe.at(order));
     bool all_ran = true;
     const auto action = [&] { all_ran = all_ran && run(arrays.call); };
-    // A first call may be slow only because it loads kernels, so it gets a second chance.
-    const auto is_quick = [&] { return time_once(arrays, action) < seconds_for_smaller_order; };
-    const bool goes_on = order < probe.order && (is_quick() || is_quick());
-    if (!all_ran) return {};
-    if (goes_on) continue;
-    const double seconds = time_repeats(arrays, action, seconds_for_lapack_repeats).later;
+    double seconds = time_once(arrays, action);
+    // A first call may be slow only because it loads kernels.
+    if (seconds > seconds_for_slow_lapack) seconds = std::min(seconds, time_once(arrays, action));
+    if (all_ran && seconds <= seconds_for_slow_lapack) {
+      if (order < probe.order) continue;
+      seconds = time_repeats(arrays, action, seconds_for_lapack_repeats).later;
+    }
     return all_ran ? Profile::LapackTime{order, seconds} : Profile::LapackTime{};
   }
 }

@@ -17,6 +17,8 @@ constexpr int rounds = 8;
 
 /// Nor does a solver's column take a smaller share of its modelled time.
 constexpr double least_column_factor = 0.25;
+/// Threads that other work stalls can make a call to LAPACK look a hundred times as slow as it is.
+constexpr double least_lapack_speed = 0.25;
 
 template <class Predict>
 void refine(Speed& speed, const Profile& profile, double Profile::CpuTimes::*time,
@@ -75,7 +77,7 @@ ByLapackKind<double> mean_ratios(const Profile::LapackTimes& times, Ratio ratio)
 ByLapackKind<Speed> fit_lapack(const Profile& profile, const BlasSpeeds& blas, bool is_openblas) {
   const auto with = [&](int threads, const Profile::CpuTimes& times) {
     return mean_ratios(times.lapack, [&](const Lapack& call, double seconds) {
-      return cpu_seconds(call, threads, blas, is_openblas) / seconds;
+      return std::max(least_lapack_speed, cpu_seconds(call, threads, blas, is_openblas) / seconds);
     });
   };
   const auto alone = with(1, profile.one_thread);

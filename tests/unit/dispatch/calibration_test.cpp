@@ -28,11 +28,6 @@ Calibration on_its_machine(const Profile& profile) {
   return calibration;
 }
 
-Profile without_lapack(Profile profile) {
-  profile.one_thread.lapack = profile.all_threads.lapack = profile.gpu.lapack = {};
-  return profile;
-}
-
 Lapack square(Operation operation, Index n) { return imagined_lapack({operation}, n, n, n); }
 
 }  // namespace
@@ -136,37 +131,45 @@ TEST_CASE("LAPACK's timings are optional in a profile, and survive being saved")
       (profile.one_thread.lapack[0].order == 1024 && profile.one_thread.lapack[1].seconds == 0.1));
   CHECK((profile.all_threads.lapack[3].order == 192 && profile.gpu.lapack[2].seconds == 0.03));
   CHECK_FALSE(profile.gpu.lapack[3].is_measured());
-  CHECK(profile_text(stored_profile()) == profile_text(without_lapack(stored_profile())));
+  CHECK(std::ranges::none_of(stored_profile().gpu.lapack, &Profile::LapackTime::is_measured));
   for (const char* line : {"dgeev_order = -1", "dgeev_order = 1e300", "dsyevd_seconds = nan"}) {
     const std::string spoilt = contents(built("tests/stored/profile-1.toml")) + line;
     CHECK_FALSE(read_profile(folder.write("my.toml", spoilt), complaints));
   }
 }
 
-TEST_CASE("The fitted model gives back LAPACK's times, whichever library was timed") {
-  using enum Operation;
-  const Calibration calibration = on_its_machine(profile_with_lapack());
-  const auto check = [](auto predict, const Profile::LapackTimes& times) {
-    CHECK(is_near(predict(square(getrf, 1024)) * predict(square(geqrf, 1024)),
-                  times[0].seconds * times[1].seconds, 0.05));
-    CHECK(is_near(predict(square(syevd, 512)), times[2].seconds));
-    if (times[3].is_measured()) CHECK(is_near(predict(square(geev, 192)), times[3].seconds));
+TEST_CASE("The fitted model gives back LAPACK's times") {
+  const BlasIdentity library{.is_calibrated = true, .is_openblas = true};
+  const auto predictions = [&](const Profile& profile, const Call& call) {
+    const Calibration calibration = on_its_machine(profile);
+    return std::array{calibration.blas_seconds(call, 1, library),
+                      calibration.blas_seconds(call, profile.threads, library),
+                      gpu_seconds(call, calibration.machine(settings_in({}), 16), 1)};
   };
-  const BlasIdentity library{.is_calibrated = true, .is_openblas = GENERATE(false, true)};
-  const Profile& profile = calibration.profile;
-  check([&](const Call& call) { return calibration.blas_seconds(call, 1, library); },
-        profile.one_thread.lapack);
-  check([&](const Call& call) { return calibration.blas_seconds(call, 16, library); },
-        profile.all_threads.lapack);
-  const Machine machine = calibration.machine(settings_in({}), 16);
-  check([&](const Call& call) { return gpu_seconds(call, machine, 1); }, profile.gpu.lapack);
+  const std::array factors{0.6, 2.0, 1.2};
+  Profile profile = stored_profile();
+  const std::array places{&profile.one_thread.lapack, &profile.all_threads.lapack,
+                          &profile.gpu.lapack};
+  const auto call_of = [](std::size_t i) {
+    return probe::lapack[i].at(probe::lapack[i].order / 2);
+  };
+  for (std::size_t i = 0; i < probe::lapack.size(); ++i) {
+    const auto plain = predictions(stored_profile(), call_of(i));
+    for (std::size_t place = 0; place < places.size(); ++place)
+      (*places[place])[i] = {call_of(i).order(), factors[place] * plain[place]};
+  }
+  for (std::size_t i = 0; i < probe::lapack.size(); ++i) {
+    const auto fitted = predictions(profile, call_of(i));
+    for (std::size_t place = 0; place < places.size(); ++place)
+      CHECK(is_near(fitted[place], (*places[place])[i].seconds, 0.1));
+  }
 }
 
-TEST_CASE("A LAPACK timing moves its own kind of routine alone, and slowness says little") {
+TEST_CASE("A LAPACK timing moves its own kind of routine alone, and slowness counts only in part") {
   using enum Operation;
-  const Calibration plain = on_its_machine(without_lapack(profile_with_lapack()));
-  const BlasIdentity timed{.is_calibrated = true, .is_openblas = true};
-  const BlasIdentity other{.is_openblas = true};
+  const Calibration plain = on_its_machine(stored_profile());
+  const BlasIdentity timed{.is_calibrated = true, .is_openblas = GENERATE(false, true)};
+  const BlasIdentity other{.is_openblas = timed.is_openblas};
   const auto with_syevd_taking = [&](double factor) {
     Profile profile = plain.profile;
     profile.one_thread.lapack[2] = {512, factor * plain.blas_seconds(square(syevd, 512), 1, timed)};
@@ -178,6 +181,7 @@ TEST_CASE("A LAPACK timing moves its own kind of routine alone, and slowness say
            plain.blas_seconds(call, 1, library);
   };
   CHECK(is_near(on_cpu(3, square(gesdd, 400), timed), 3));
+  CHECK(is_near(on_cpu(100, square(gesdd, 400), timed), 4));
   CHECK(is_near(on_cpu(3, square(gesdd, 5120), timed), 1.2));
   CHECK(is_near(on_cpu(3, square(gesdd, 400), other), 1));
   CHECK(is_near(on_cpu(0.5, square(gesdd, 5120), other), 0.5));
