@@ -21,7 +21,11 @@ inline Call call_of(const Case& shape) {
   if (shape.is_fft) return transform_of(shape);
   if (!shape.routine) fail("finding the routine");
   const Routine routine = *shape.routine;
-  if (routine.is_lapack()) return imagined_lapack(routine, shape.m(), shape.n(), shape.k());
+  if (routine.is_lapack()) {
+    const auto call = imagined_if_allowed(routine, shape.m(), shape.n(), shape.k());
+    if (!call) fail("finding a call of that shape");
+    return *call;
+  }
   Call call = imagined(routine, shape.m(), shape.n(), shape.k());
   if (auto* product = std::get_if<Product>(&call)) product->beta = shape.beta();
   return call;

@@ -52,22 +52,46 @@ Call level3_in(const Question& question, Routine routine) {
   return imagined(routine, sizes[0], sizes[1], sizes[2]);
 }
 
-Call lapack_in(const Question& question, Routine routine) {
+/// A is m by n.
+struct LapackSizes {
+  Index m;
+  Index n;
+  Index sides;
+};
+
+LapackSizes lapack_sizes_in(const std::vector<Index>& sizes, Routine routine) {
+  const auto require = [&](bool holds, std::string_view form) {
+    if (!holds) throw misuse(fmt::format("{} takes {}", name_of(routine), form));
+  };
+  const std::size_t count = sizes.size();
+  const Index first = sizes.front();
+  const Index last = sizes.back();
+  if (count == 1) return {first, first, first};
   const bool solves = takes(routine, LapackParameter::nrhs);
-  const bool is_oblong = takes(routine, LapackParameter::m);
-  const bool is_tall = takes(routine, LapackParameter::k);
-  const Index first = question.sizes.front();
-  const Index last = question.sizes.back();
-  if (question.sizes.size() > (solves || is_oblong ? 2 : 1) || (is_tall && first < last)) {
-    throw misuse(fmt::format("{} takes {}", name_of(routine),
-                             solves      ? "N NRHS, or one size for both"
-                             : is_tall   ? "M N, with M at least N"
-                             : is_oblong ? "M N, or one size for both"
-                                         : "one size"));
+  if (!takes(routine, LapackParameter::m)) {
+    require(solves && count == 2, solves ? "N NRHS, or one size for both" : "one size");
+    return {first, first, last};
   }
-  check_array(std::array{first, last}, routine.precision);
-  if (solves) check_array(std::array{first, first}, routine.precision);
-  return imagined_lapack(routine, first, solves ? first : last, last);
+  if (takes(routine, LapackParameter::side)) {
+    require(count == 3 && first >= last, "M N K, with M at least K, or one size for all");
+    return {first, last, sizes[1]};
+  }
+  if (solves) {
+    require(count <= 3, "M N NRHS, M N for one right-hand side, or one size for all");
+    return {first, sizes[1], count == 3 ? last : 1};
+  }
+  require(count == 2, "M N, or one size for both");
+  require(routine.operation != Operation::orgqr || first >= last, "M N, with M at least N");
+  require(routine.operation != Operation::orglq || first <= last, "M N, with N at least M");
+  return {first, last, 0};
+}
+
+Call lapack_in(const Question& question, Routine routine) {
+  const auto [m, n, sides] = lapack_sizes_in(question.sizes, routine);
+  check_array(std::array{m, n}, routine.precision);
+  check_array(std::array{std::max(m, n), sides}, routine.precision);
+  if (const std::optional<Lapack> call = imagined_if_allowed(routine, m, n, sides)) return *call;
+  throw misuse(fmt::format("{} of that size always stays on the CPU", name_of(routine)));
 }
 
 }  // namespace

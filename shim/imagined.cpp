@@ -38,4 +38,14 @@ Call imagined(Routine routine, Index m, Index n, Index k) {
   return described(sizes, rows(shapes.inputs[0]), rows(b), rows(shapes.output));
 }
 
+std::optional<Lapack> imagined_if_allowed(Routine routine, Index m, Index n, Index sides) {
+  if (m != n && !takes(routine, LapackParameter::m)) return std::nullopt;
+  if (m < n && takes(routine, LapackParameter::side)) return std::nullopt;
+  try {
+    return imagined_lapack(routine, m, n, sides);
+  } catch (const std::bad_variant_access&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace updraft

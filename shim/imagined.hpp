@@ -14,4 +14,7 @@ Level3Sizes sizes_taken_by(Routine routine);
 /// Any level-3 routine, from the left, on the lower half and with nothing transposed.
 Call imagined(Routine routine, Index m, Index n, Index k);
 
+/// As `imagined_lapack`, but empty if the routine allows no such A or no GPU would be offered it.
+std::optional<Lapack> imagined_if_allowed(Routine routine, Index m, Index n, Index sides);
+
 }  // namespace updraft

@@ -164,8 +164,6 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
   CHECK(has(explained({"zgesdd", "300", "9000"}), "zgesdd 300x9000:"));
   CHECK(has(explained({"zheevd", "900", "--thresholds=lapack=never"}), "CPU: a threshold"));
   CHECK(has(explained({"dpotrf", "9000", "--thresholds=blas=never"}), "Route +GPU"));
-  check_refused({"explain", "dsyevd", "5", "6"}, 2, "one size");
-  check_refused({"explain", "dorgqr", "5", "6"}, 2, "at least N");
   CHECK(has(explained({"fft", "1000003", "--gpu-memory", "1MiB"}), "did not fit"));
   CHECK(has(explained({"dgemm", "1000", "--gpu-memory", "128KiB"}), "too little"));
   check_refused({"explain", "dgemm", "180000", "--gpu-memory", "64MiB"}, 2, "256 times");
@@ -175,6 +173,31 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
   check_refused({"explain", "dgemm", "2000000000"}, 2, "256 GiB");
   check_refused({"explain", "fft", "99999", "99999", "--batch", "9223372036854775807"}, 2,
                 "256 GiB");
+}
+
+TEST_CASE("updraft explain splits each routine of LAPACK once it reaches its own threshold") {
+  for (const Routine routine : offloadable_routines()) {
+    const bool is_real_too = Routine{routine.operation, Precision::d}.is_offloadable();
+    if (!routine.is_lapack() || routine.precision != (is_real_too ? Precision::d : Precision::z))
+      continue;
+    const std::string name = name_of(routine);
+    CHECK(has(output_of({"explain", name, "40", "--thresholds=" + name + "=40"}),
+              "^" + name + " 40x40.*\n.*reaches its threshold[^]*Split"));
+  }
+}
+
+TEST_CASE("updraft explain takes LAPACK's sizes in its order, and names those that it refuses") {
+  CHECK(has(output_of({"explain", "dgels", "900", "70"}), "^dgels 900x70x1:"));
+  CHECK(has(output_of({"explain", "cgelsd", "70", "900", "5"}), "^cgelsd 70x900x5:"));
+  CHECK(has(output_of({"explain", "zunmqr", "900", "5", "70"}), "^zunmqr 900x70x5:"));
+  CHECK(has(output_of({"explain", "dorglq", "70", "900"}), "^dorglq 70x900:"));
+  check_refused({"explain", "dsyevd", "5", "6"}, 2, "one size");
+  check_refused({"explain", "dtrtrs", "5", "6", "7"}, 2, "N NRHS");
+  check_refused({"explain", "dorgqr", "5", "6"}, 2, "M at least N");
+  check_refused({"explain", "dorglq", "6", "5"}, 2, "N at least M");
+  check_refused({"explain", "dormqr", "5", "9", "6"}, 2, "M at least K");
+  check_refused({"explain", "dgels", "1", "2000000000", "99"}, 2, "256 GiB");
+  check_refused({"explain", "sgeqrt", "200000"}, 2, "stays on the CPU");
 }
 
 TEST_CASE("updraft explain counts a panel that two GPUs share once") {
@@ -223,7 +246,7 @@ TEST_CASE("updraft calibrate shows progress and crossovers, and later runs use i
   const Run run = updraft({"calibrate", "--processes-per-gpu=2"}, settings);
   REQUIRE(run.status == 0);
   CHECK(mentions(run.out, "from these sizes, with 2 processes"));
-  CHECK((has(run.err, "^\\[1/14\\]") && has(run.err, "\\[14/14\\].*\n$")));
+  CHECK((has(run.err, "^\\[1/17\\]") && has(run.err, "\\[17/17\\].*\n$")));
   CHECK((has(run.out, "dgemm, matrix size +(\\d+|never) +(\\d+|never)\n") &&
          has(run.out, "3-D FFT")));
   const std::string path = home / ".config/updraft/profile.toml";
@@ -231,6 +254,10 @@ TEST_CASE("updraft calibrate shows progress and crossovers, and later runs use i
   const Profile profile = read_profile(path, complaints).value_or(Profile{});
   CHECK((profile.hardware == Hardware::of_this_machine() && profile.gpu.upload > 0));
   CHECK(profile.all_threads.measured_transforms > 0);
+  for (const auto& times :
+       {profile.one_thread.lapack, profile.all_threads.lapack, profile.gpu.lapack})
+    CHECK(std::ranges::all_of(times, &Profile::LapackTime::is_measured));
+  CHECK((has(run.out, "dsyevd +.* at \\d+\n") && has(run.out, "dgelsd, matrix size")));
   CHECK(
       mentions(output_of({"explain", "dgemm", "999"}, settings), profile.gpu.name + " in " + path));
 }
