@@ -21,9 +21,9 @@ namespace updraft::bench {
 /// `dgemm,M,N,K,BETA` with any level-3 routine. Nothing is transposed, and a symmetric or
 /// triangular matrix is on the left and stored lower.
 ///
-/// Or `dgesv,M,N,SIDES` with gesv, posv, potrf, geqrf, an eigensolver or an SVD, which find
-/// vectors. The name may go on with `:graded` for columns that shrink, or `:deficient` for half the
-/// rank.
+/// Or `dgesv,M,N,SIDES` with any routine of LAPACK, where A is M by N. Eigensolvers and SVDs find
+/// vectors, and the factors of getrf and sytrf are checked by solving for the sides. The name may
+/// go on with `:graded` for columns that shrink, or `:deficient` for half the rank.
 ///
 /// Or `fft,BATCH,N0[,N1[,N2]]`, and likewise `r2c` and `c2r`. The name may go on with `:single`,
 /// `:in_place`, `:columns` for a batch that varies fastest, and, after `fft`, `:split`.

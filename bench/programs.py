@@ -29,6 +29,8 @@ TIMING_NOISE = 1.03
 NVBLAS_TILE = 4096
 NVBLAS_GRACE_SECONDS = 10  # It is stopped this long after twice the time of the CPU libraries.
 WHOLE = "whole process"
+RSCRIPT = ["Rscript", "--vanilla"]
+LEAST_SPEED_UPS = {WHOLE: 1 / TIMING_NOISE, "lm": 10}  # Of steps, at full size.
 PROFILED_ROUTINES = 10
 PROFILED_FIELDS = ("gpu_calls", "gpu_seconds", "cpu_calls", "cpu_seconds")
 
@@ -38,9 +40,14 @@ class Size:
     matrix_order: int  # a multiple of 6
     hpl_order: int
     cells_per_side: int  # of 8 atoms each
+    regression: tuple[int, int]  # observations and predictors
 
 
-SIZES = {"small": Size(600, 2000, 1), "medium": Size(3000, 8000, 2), "full": Size(6000, 16384, 3)}
+SIZES = {
+    "small": Size(600, 2000, 1, (5000, 200)),
+    "medium": Size(3000, 8000, 2, (50000, 500)),
+    "full": Size(6000, 16384, 3, (200000, 1000)),
+}
 
 
 @dataclass(frozen=True)
@@ -92,11 +99,18 @@ def number_after(label: str, text: str) -> float:
     return float(found[1])
 
 
-def script(interpreter: list[str], suffix: str, run: Run) -> Steps:
-    path = INPUTS / f"linear_algebra.{suffix}"
-    printed = run.output([*interpreter, str(path), str(run.size.matrix_order)])
+def steps_in(printed: str) -> Steps:
     rows = re.findall(r"^(.+)\t(.+)\t(.+)$", printed, re.MULTILINE)
     return {name: Step(float(seconds), float(answer)) for name, seconds, answer in rows}
+
+
+def script(interpreter: list[str], suffix: str, run: Run) -> Steps:
+    path = INPUTS / f"linear_algebra.{suffix}"
+    return steps_in(run.output([*interpreter, str(path), str(run.size.matrix_order)]))
+
+
+def regression(run: Run) -> Steps:
+    return steps_in(run.output([*RSCRIPT, str(INPUTS / "lm.R"), *map(str, run.size.regression)]))
 
 
 def hpcc_input(order: int) -> str:
@@ -181,6 +195,7 @@ class Program:
     name: str
     steps: Callable[[Run], Steps]
     needs: dict[str, object]  # For each Debian package, what was found of it.
+    calls_level3: bool = True  # NVBLAS takes nothing else.
 
 
 def programs(bench: Harness) -> list[Program]:
@@ -190,6 +205,7 @@ def programs(bench: Harness) -> list[Program]:
         "quantum-espresso": shutil.which("pw.x"),
         "quantum-espresso-data": PSEUDOPOTENTIAL.exists(),
     }
+    r: dict[str, object] = {"r-base-core": shutil.which("Rscript")}
     ranks = ["mpiexec", "-n", str(CORES), "-x", "OPENBLAS_NUM_THREADS=1"]
     return [
         Program("NumPy", partial(script, [python], "py"), {"python3-scipy": not scipy.returncode}),
@@ -198,11 +214,8 @@ def programs(bench: Harness) -> list[Program]:
             partial(script, ["octave-cli", "--norc", "--no-history"], "m"),
             {"octave": shutil.which("octave-cli")},
         ),
-        Program(
-            "R",
-            partial(script, ["Rscript", "--vanilla"], "R"),
-            {"r-base-core": shutil.which("Rscript")},
-        ),
+        Program("R", partial(script, RSCRIPT, "R"), r),
+        Program("lm", regression, r, calls_level3=False),
         Program("hpcc", hpl, {"hpcc": shutil.which("hpcc")}),
         Program("pw.x, threads", partial(silicon, []), espresso),
         Program(
@@ -260,7 +273,7 @@ def compare(bench: Harness, program: Program, size: Size) -> None:
     on_cpu = timed({})
     ours = timed(bench.preload)
     nvblas: Steps = {}
-    if bench.has_gpu:
+    if bench.has_gpu and program.calls_level3:
         try:
             limit = 2 * on_cpu[WHOLE].seconds + NVBLAS_GRACE_SECONDS
             nvblas = timed(bench.nvblas(NVBLAS_TILE), limit)
@@ -271,8 +284,8 @@ def compare(bench: Harness, program: Program, size: Size) -> None:
     print("|---|--:|--:|--:|--:|--:|")
     for name, expected in on_cpu.items():
         speed = beside(ours[name], expected)
-        if name == WHOLE and size == SIZES["full"]:
-            in_time = ours[name].seconds <= TIMING_NOISE * expected.seconds
+        if name in LEAST_SPEED_UPS and size == SIZES["full"]:
+            in_time = LEAST_SPEED_UPS[name] * ours[name].seconds <= expected.seconds
             speed = bench.judged(f"the time of {program.name}", speed, in_time)
         their_speed = beside(nvblas[name], expected) if nvblas else ""
         verdict = their_error = ""
