@@ -139,15 +139,9 @@ CpuTraits traits_of(const void* function, IntegerWidth width, const Spelling& sp
           thread_counter_of(function, spelling)};
 }
 
-/// Other libraries have routines of these names with other arguments. Those have no known width, so
-/// that their calls are passed on unread.
-CpuTraits traits_of_r(const void* function, const std::string& name,
-                      const BlasPreferences& preferences) {
-  CpuTraits traits = traits_of(function, IntegerWidth::bits32, plain_fortran, preferences);
-  if (find_sibling_symbol("Rf_error", function) == nullptr ||
-      file_defining("Rf_error", function) != file_defining(name.c_str(), function))
-    traits.width = IntegerWidth::unknown;
-  return traits;
+bool is_in_r(const void* function, const std::string& name) {
+  return find_sibling_symbol("Rf_error", function) != nullptr &&
+         file_defining("Rf_error", function) == file_defining(name.c_str(), function);
 }
 
 }  // namespace
@@ -219,8 +213,10 @@ LapackProvider find_lapack_provider(const RoutineName& name, const void* caller,
     give_up(127, "no CPU library provides %s; link to one that does, after -Wl,--no-as-needed",
             text.c_str());
   if (routine.address == nullptr) report_missing(text.c_str(), defaults_for(caller).lapack);
-  if (name.routine.belongs_to_r())
-    return {routine, traits_of_r(routine.address, text, preferences)};
+  if (name.routine.belongs_to_r()) {
+    return {routine, traits_of(routine.address, IntegerWidth::bits32, name.spelling, preferences),
+            !is_in_r(routine.address, text)};
+  }
   return {routine, traits_of(routine.address, integer_width_of_lapack(routine.address, name),
                              name.spelling, preferences)};
 }

@@ -46,6 +46,8 @@ Level3Provider find_level3_provider(const RoutineName& name, const void* caller,
 struct LapackProvider {
   Provider routine;
   CpuTraits traits;
+  /// Other libraries have routines with the names of R's, and other arguments.
+  bool is_namesake = false;
 };
 
 /// The caller's own comes before the library that the user named. If no library has the name, the

@@ -6,7 +6,6 @@
 #include "cpu_fallback/by_gemm.hpp"
 #include "dispatch/routing/call_size.hpp"
 #include "shim/abi/reentry.hpp"
-#include "shim/blas/illegal_argument.hpp"
 #include "shim/ordinary.hpp"
 
 namespace updraft {
@@ -98,7 +97,7 @@ ErrorReport Level3::error_in(const Frame& frame) const {
   const ThreadStateGuard guard;
   const SignalsBlocked blocked;
   const RoutineName name{spelling_, signature_.routine()};
-  return {name, find_illegal_argument(name, frame, cpu_.traits.width), frame.return_address(),
+  return {name, signature_.find_illegal_argument(frame, cpu_.traits.width), frame.return_address(),
           cpu_.gemm.address};
 }
 

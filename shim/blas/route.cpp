@@ -45,7 +45,7 @@ Binding bind(Entry& entry, const char* name, const void* return_address) {
   const std::optional<RoutineName> parsed = parse_routine_name(name);
   if (parsed && parsed->routine.is_lapack()) {
     const LapackProvider cpu = find_lapack_provider(*parsed, caller, preferences());
-    binding.lapack.emplace(parsed->routine, cpu);
+    if (!cpu.is_namesake) binding.lapack.emplace(parsed->routine, cpu);
     provider = cpu.routine;
   } else if (parsed) {
     const Level3Provider cpu = find_level3_provider(*parsed, caller, preferences());

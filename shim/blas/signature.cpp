@@ -53,6 +53,35 @@ bool is_scalar(Parameter parameter) {
   return parameter == Parameter::alpha || parameter == Parameter::beta;
 }
 
+struct Flag {
+  std::string_view letters;
+  int first_code;  ///< In CBLAS.
+};
+
+Flag flag_of(Parameter parameter) {
+  if (parameter == Parameter::layout) return {"RC", cblas_row_major};
+  if (parameter == Parameter::side) return {"LR", cblas_left};
+  if (parameter == Parameter::uplo) return {"UL", cblas_upper};
+  if (parameter == Parameter::diagonal) return {"NU", cblas_non_unit};
+  return {"NTC", cblas_no_transpose};
+}
+
+/// For arguments that `describe` rejects. They go one by one into a valid call, until it is not.
+Parameter find_illegal(const BlasArguments& given) {
+  using enum Parameter;
+  BlasArguments trial = given;
+  trial.m = trial.n = trial.k = 0;
+  trial.a.ld = trial.b.ld = trial.c.ld = 1;
+  // Only a rank update has a transpose that is illegal in some precisions.
+  if (!describe(trial)) return transpose_a;
+  if (std::min({given.m, given.n, given.k}) < 0) return given.m < 0 ? m : given.n < 0 ? n : k;
+  trial = given;
+  trial.b.ld = trial.c.ld = std::max<Index>({given.m, given.n, given.k, 1});
+  if (!describe(trial)) return lda;
+  trial.b = given.b;
+  return describe(trial) ? ldc : ldb;
+}
+
 }  // namespace
 
 /// One group of a call. Only gemm_batch has more than one, and takes an array for each parameter.
@@ -71,22 +100,23 @@ class Signature::Reader {
     return signature_.has(parameter) ? read_integer(value(parameter), width_, group_) : 0;
   }
 
+  bool is_legal(Parameter flag) const { return index_of(flag) < flag_of(flag).letters.size(); }
+
   /// `product` counts from the first group's first.
   std::optional<BlasArguments> arguments(Index product) const {
     using enum Parameter;
     bool valid = true;
-    const auto choice = [&](Parameter flag, std::string_view letters, int first_code) {
-      const std::size_t index = signature_.has(flag) ? index_of(flag, letters, first_code) : 0;
-      valid &= index < letters.size();
-      return valid ? index : 0;
+    const auto choice = [&](Parameter flag) {
+      valid &= is_legal(flag);
+      return valid ? index_of(flag) : 0;
     };
     const BlasArguments read{signature_.routine_,
-                             signature_.is_cblas_ && choice(layout, "RC", cblas_row_major) == 0,
-                             static_cast<Side>(choice(side, "LR", cblas_left)),
-                             choice(uplo, "UL", cblas_upper) == 0 ? Uplo::upper : Uplo::lower,
-                             static_cast<Transpose>(choice(transpose_a, "NTC", cblas_no_transpose)),
-                             static_cast<Transpose>(choice(transpose_b, "NTC", cblas_no_transpose)),
-                             choice(diagonal, "NU", cblas_non_unit) == 1,
+                             signature_.is_cblas_ && choice(layout) == 0,
+                             static_cast<Side>(choice(side)),
+                             choice(uplo) == 0 ? Uplo::upper : Uplo::lower,
+                             static_cast<Transpose>(choice(transpose_a)),
+                             static_cast<Transpose>(choice(transpose_b)),
+                             choice(diagonal) == 1,
                              integer(m),
                              integer(n),
                              integer(k),
@@ -112,7 +142,9 @@ class Signature::Reader {
     return by_address ? pointer_to(word(parameter)) : &word(parameter);
   }
 
-  std::size_t index_of(Parameter flag, std::string_view letters, int first_code) const {
+  std::size_t index_of(Parameter flag) const {
+    if (!signature_.has(flag)) return 0;
+    const auto [letters, first_code] = flag_of(flag);
     const Index position = flag == Parameter::layout ? 0 : group_;
     if (signature_.is_cblas_) {
       return read_integer(value(flag), IntegerWidth::bits32, position) - first_code;
@@ -187,6 +219,27 @@ bool Signature::read(const Frame& frame, IntegerWidth width,
     }
   }
   return groups >= 0;
+}
+
+int Signature::find_illegal_argument(const Frame& frame, IntegerWidth width) const {
+  const Reader first(*this, frame, width);
+  if (!first.is_legal(Parameter::layout)) return 0;
+  const std::vector<Parameter> parameters = parameters_of(routine_.operation);
+  const auto position_of = [&](Parameter parameter) {
+    return static_cast<int>(std::ranges::find(parameters, parameter) - parameters.begin()) + 1;
+  };
+  for (const Parameter parameter : parameters) {
+    for (Index group = 0; is_flag(parameter) && group < first.groups(); ++group) {
+      if (!Reader(*this, frame, width, group).is_legal(parameter)) return position_of(parameter);
+    }
+  }
+  std::optional<Parameter> illegal;
+  read(frame, width, [&](const BlasArguments& arguments) {
+    if (!describe(arguments)) illegal = find_illegal(arguments);
+    return !illegal;
+  });
+  const bool has_groups = has(Parameter::group_sizes) && first.groups() >= 0;
+  return position_of(illegal.value_or(has_groups ? Parameter::group_sizes : Parameter::count));
 }
 
 }  // namespace updraft

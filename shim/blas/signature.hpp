@@ -69,6 +69,10 @@ class Signature {
   bool read(const Frame& frame, IntegerWidth width,
             const std::function<bool(const BlasArguments&)>& visit) const;
 
+  /// The position of an invalid call's first illegal argument, as xerbla is told it. It counts from
+  /// one as in the Fortran interface, so that CBLAS's layout is at zero.
+  int find_illegal_argument(const Frame& frame, IntegerWidth width) const;
+
  private:
   class Reader;
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// Kernels that find a rank, or count eigenvalues. Where rounding would decide the count, they
-// reject the call, so that the program gets the CPU library's own. `noise` is the size of rounding,
-// as a share of the largest value. Each has one team, unless it says otherwise.
+// Kernels that find a rank, or count eigenvalues. `noise` is the size of rounding, as a share of
+// the largest value. Where values that are only noise would decide a rank, or an eigenvalue lies
+// that close to an interval's end, they reject the call, so that the program gets the CPU library's
+// own count. Each has one team, unless it says otherwise.
 
 #include "core/lapack/kernels/kernel.hpp"
 
