@@ -75,6 +75,7 @@ updraft_add_precompiled_headers(updraft_standard_headers)
 updraft_use_precompiled_headers(updraft_standard_headers updraft updraft_arguments updraft_command
   updraft_core updraft_cpu_fallback updraft_cuda updraft_dispatch updraft_multi_gpu)
 
+include(cmake/Python.cmake)
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)

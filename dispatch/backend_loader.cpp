@@ -1,8 +1,10 @@
 #include "dispatch/backend_loader.hpp"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 
+#include <atomic>
 #include <climits>
 #include <filesystem>
 
@@ -16,7 +18,36 @@ std::filesystem::path library_folder_of_command() {
   return exists(own / library_file) ? own : weakly_canonical(own / UPDRAFT_LIBRARY_FROM_COMMAND);
 }
 
+/// An earlier list is never freed, since another thread may be reading it.
+constinit std::atomic<const std::vector<std::string>*> cuda_folders = nullptr;
+
+/// One that lacks a symbol is refused now, instead of ending the process at a later call.
+bool load_first_match(const std::string& pattern) {
+  glob_t found{};
+  const bool loaded = glob(pattern.c_str(), GLOB_NOESCAPE, nullptr, &found) == 0 &&
+                      dlopen(found.gl_pathv[0], RTLD_NOW | RTLD_LOCAL) != nullptr;
+  globfree(&found);
+  return loaded;
+}
+
+/// The loader then gives these to all who ask for their names. That includes cuSOLVER, which the
+/// module asks for only at its first use.
+void load_preferred_cuda_libraries() {
+  const std::vector<std::string>* folders = cuda_folders;
+  if (folders == nullptr) return;
+  for (const char* name : std::initializer_list<const char*>{UPDRAFT_CUDA_LIBRARIES}) {
+    if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) continue;
+    for (const std::string& folder : *folders) {
+      if (load_first_match(folder + '/' + name)) break;
+    }
+  }
+}
+
 }  // namespace
+
+void prefer_cuda_libraries_in(std::vector<std::string> folders) {
+  cuda_folders = new std::vector(std::move(folders));
+}
 
 // The loader's name for us may be a link, or relative to a folder that the program has since left.
 std::filesystem::path library_folder() {
@@ -45,6 +76,7 @@ Status BackendLoader::load(Backend*& backend, std::string& error) const {
       return {Status::Code::no_device, "loading the driver", "libcuda.so.1 was not found"};
     path = library_folder() / cuda_module_file;
   }
+  load_preferred_cuda_libraries();
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, backend_entry_name) : nullptr;
   if (entry == nullptr) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "core/device.hpp"
 
@@ -13,6 +14,10 @@ constexpr const char* cuda_module_file = "libupdraft_cuda.so";
 /// Where the library and its module are. The command looks beside itself, as in a build, and then
 /// where its prefix has libraries.
 std::filesystem::path library_folder();
+
+/// Has the module use NVIDIA's libraries from the first folders that have them, instead of the
+/// toolkit's. Each folder is a pattern for glob. It has no effect on a module that is loaded.
+void prefer_cuda_libraries_in(std::vector<std::string> folders);
 
 /// Finds and loads a back-end module, which then stays loaded.
 class BackendLoader {

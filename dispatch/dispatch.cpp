@@ -205,6 +205,10 @@ Totals totals_so_far() noexcept {
   return with_process([](Process& process) { return process.observer.totals(); });
 }
 
+std::string report_so_far() noexcept {
+  return with_process([](Process& process) { return process.observer.snapshot(); });
+}
+
 CallRecord offer(const MatrixCall& offered, const FinishOnCpu& finish) noexcept {
   CallRecord record{offered.routine};
   with_process([&](Process& process) {

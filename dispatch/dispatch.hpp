@@ -48,6 +48,8 @@ Mode current_mode() noexcept;
 Mode exchange_mode(Mode mode) noexcept;
 bool count_cpu_calls(bool on) noexcept;
 Totals totals_so_far() noexcept;
+/// A `Report::snapshot`, without the devices. It is empty if memory has run out.
+std::string report_so_far() noexcept;
 
 /// A longer batch of products could not be scheduled, so it is not even read.
 constexpr Index longest_batch = max_steps;

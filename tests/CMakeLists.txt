@@ -61,3 +61,4 @@ target_compile_definitions(library_tests PRIVATE OPENBLAS_LIBRARY="${openblas_LI
   FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h" FFTW_LIBRARY="${fftw3_LIBRARY}")
 
 add_subdirectory(package)
+add_subdirectory(python)

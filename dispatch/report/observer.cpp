@@ -93,6 +93,10 @@ void Observer::trace(const CallRecord& record, std::chrono::nanoseconds time) {
   }
 }
 
+std::string Observer::snapshot() const {
+  return Report{totals(), {}, settings_.dry_run}.snapshot(sees_every_call());
+}
+
 void Observer::write_report(const Usage& usage) const {
   const Report report{totals(), usage, settings_.dry_run};
   if (report.totals.rows.empty()) return;

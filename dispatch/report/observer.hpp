@@ -26,6 +26,8 @@ class Observer {
   void close(const CallRecord& record);
 
   Totals totals() const { return tally_.totals(); }
+  /// The report so far, without the devices, whose figures another thread may be changing.
+  std::string snapshot() const;
   /// Writes nothing if no call was counted.
   void write_report(const Usage& usage) const;
 

@@ -1,6 +1,7 @@
 #include "dispatch/report/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
@@ -23,30 +24,62 @@ double predicted_gain(const Totals& totals) {
   return gain;
 }
 
-std::string dry_run_lines(const Totals& totals) {
-  std::string text;
+/// The cells of a line of the table: one for each column, a figure and a remark, or only a remark.
+using Line = std::vector<std::string>;
+
+void add_routine(const Totals::Row& row, std::vector<Line>& lines) {
+  for (const auto& [name, route] : {std::pair{"GPU", row.gpu}, {"CPU", row.cpu}}) {
+    if (route.calls == 0) continue;
+    lines.push_back({std::string(name_of(row.routine)), name, std::to_string(route.calls),
+                     duration_text(route.seconds), route.bytes > 0 ? size_text(route.bytes) : "-",
+                     route.flops > 0 ? fmt::format("{:.1f}", route.gigaflops_per_second()) : "-"});
+  }
+  for (const auto& [reason, calls] : row.cpu_reasons)
+    lines.push_back({std::to_string(calls), std::string(text_of(reason).meaning)});
+  if (row.lost_seconds > 0) {
+    lines.push_back(
+        {duration_text(row.lost_seconds), "more was lost on offloads that the CPU had to redo"});
+  }
+}
+
+void add_dry_run(const Totals& totals, std::vector<Line>& lines) {
+  const std::size_t before = lines.size();
   for (const Totals::Row& row : totals.rows) {
     const auto [calls, cpu_seconds, gpu_seconds] = row.dry_run;
     if (calls == 0) continue;
-    text +=
-        fmt::format("  Would offload {} of {} {} calls: {} on the CPU, predicted {} on the GPU\n",
-                    calls, row.cpu.calls + row.gpu.calls, name_of(row.routine),
-                    duration_text(cpu_seconds), duration_text(gpu_seconds));
+    lines.push_back(
+        {fmt::format("Would offload {} of {} {} calls: {} on the CPU, predicted {} on the GPU",
+                     calls, row.cpu.calls + row.gpu.calls, name_of(row.routine),
+                     duration_text(cpu_seconds), duration_text(gpu_seconds))});
   }
-  if (text.empty()) return "  Would offload nothing, and would not start a GPU\n";
   const double gain = predicted_gain(totals);
-  return text + fmt::format("  Predicted {}: {}, after {} of set-up\n", gain >= 0 ? "gain" : "loss",
-                            duration_text(std::abs(gain)),
-                            duration_text(totals.predicted_set_up_seconds));
+  lines.push_back({lines.size() == before
+                       ? "Would offload nothing, and would not start a GPU"
+                       : fmt::format("Predicted {}: {}, after {} of set-up",
+                                     gain >= 0 ? "gain" : "loss", duration_text(std::abs(gain)),
+                                     duration_text(totals.predicted_set_up_seconds))});
 }
 
-std::string device_line(const DeviceUsage& device) {
-  std::string text = fmt::format("  GPU {} ({}): {} tasks, {} up, {} down", device.ordinal,
-                                 device.info.name.data(), device.tasks, size_text(device.bytes_up),
-                                 size_text(device.bytes_down));
+std::string device_text(const DeviceUsage& device) {
+  std::string text =
+      fmt::format("GPU {} ({}): {} tasks, {} up, {} down", device.ordinal, device.info.name.data(),
+                  device.tasks, size_text(device.bytes_up), size_text(device.bytes_down));
   if (device.bytes_from_peers > 0)
     text += fmt::format(", {} from other GPUs", size_text(device.bytes_from_peers));
-  return text + (device.is_retired() ? ", then retired\n" : "\n");
+  return text + (device.is_retired() ? ", then retired" : "");
+}
+
+std::vector<Line> lines_of(const Report& report) {
+  const auto& [totals, usage, is_dry_run] = report;
+  std::vector<Line> lines{{"routine", "route", "calls", "time", "operands", "GFLOP/s"}};
+  for (const Totals::Row& row : totals.rows) add_routine(row, lines);
+  for (const DeviceUsage& device : usage.devices) {
+    if (device.tasks > 0) lines.push_back({device_text(device)});
+  }
+  if (!usage.devices.empty() && totals.start_seconds > 0)
+    lines.push_back({"Starting the GPU took " + duration_text(totals.start_seconds)});
+  if (is_dry_run) add_dry_run(totals, lines);
+  return lines;
 }
 
 Json json_of(const Totals::Row& row) {
@@ -89,29 +122,26 @@ std::string Report::table() const {
   std::string text = fmt::format("Updraft report for process {}\n", getpid());
   std::size_t width = 8;
   for (const Totals::Row& row : totals.rows) width = std::max(width, name_of(row.routine).size());
-  const auto add_line = [&](const auto& routine, const auto&... cells) {
-    text += fmt::format("  {:<{}} {:>5} {:>10} {:>10} {:>10} {:>10}\n", routine, width, cells...);
-  };
-  add_line("routine", "route", "calls", "time", "operands", "GFLOP/s");
-  for (const Totals::Row& row : totals.rows) {
-    for (const auto& [name, route] : {std::pair{"GPU", row.gpu}, {"CPU", row.cpu}}) {
-      if (route.calls == 0) continue;
-      add_line(name_of(row.routine), name, route.calls, duration_text(route.seconds),
-               route.bytes > 0 ? size_text(route.bytes) : "-",
-               route.flops > 0 ? fmt::format("{:.1f}", route.gigaflops_per_second()) : "-");
-    }
-    for (const auto& [reason, calls] : row.cpu_reasons)
-      text += fmt::format("  {:>{}}  {}\n", calls, width + 17, text_of(reason).meaning);
-    if (row.lost_seconds > 0) {
-      text += fmt::format("  {:>{}}  more was lost on offloads that the CPU had to redo\n",
-                          duration_text(row.lost_seconds), width + 17);
+  for (const Line& line : lines_of(*this)) {
+    if (line.size() == 1) {
+      text += fmt::format("  {}\n", line[0]);
+    } else if (line.size() == 2) {
+      text += fmt::format("  {:>{}}  {}\n", line[0], width + 17, line[1]);
+    } else {
+      text += fmt::format("  {:<{}} {:>5} {:>10}\n", line[0], width, line[1],
+                          fmt::join(line.begin() + 2, line.end(), " "));
     }
   }
-  for (const DeviceUsage& device : usage.devices)
-    text += device.tasks > 0 ? device_line(device) : "";
-  if (!usage.devices.empty() && totals.start_seconds > 0)
-    text += fmt::format("  Starting the GPU took {}\n", duration_text(totals.start_seconds));
-  return is_dry_run ? text + dry_run_lines(totals) : text;
+  return text;
+}
+
+std::string Report::snapshot(bool counts_cpu_calls) const {
+  Json snapshot{{"routines", Json::array()},
+                {"table", table()},
+                {"lines", lines_of(*this)},
+                {"counts_cpu_calls", counts_cpu_calls}};
+  for (const Totals::Row& row : totals.rows) snapshot["routines"].push_back(json_of(row));
+  return snapshot.dump();
 }
 
 std::string Report::json() const {

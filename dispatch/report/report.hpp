@@ -14,6 +14,8 @@ struct Report {
 
   std::string table() const;
   std::string json() const;
+  /// For the Python package: JSON with the routines, the table, and the cells of the table's lines.
+  std::string snapshot(bool counts_cpu_calls) const;
 };
 
 }  // namespace updraft
