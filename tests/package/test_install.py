@@ -22,6 +22,8 @@ def check_preload_and_relink(user):
     user.run("cc regions.c $(pkg-config --cflags --libs updraft64)")
     assert "[libupdraft64.so.0]" in user.run("readelf -d a.out")
     assert f"{user.library}\n" in user.run("updraft info")
+    script = "import numpy, updraft; numpy.eye(9) @ numpy.ones((9, 9)); print(updraft.report())"
+    assert re.search("dgemm +GPU +1", user.run(f"updraft run python -c '{script}'"))
 
 
 def test_a_moved_prefix_works(user):
