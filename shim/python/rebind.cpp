@@ -17,29 +17,44 @@ const char* stub_name(const LoadedObject& self, std::string_view name) {
   return name == text ? text : nullptr;
 }
 
-/// Where a thunk of this object's would send the calls that stay on the CPU.
-Address cpu_function(const Scopes& scopes, const LoadedObject& object, const char* name) {
-  const void* function = scopes.at_start(name).address;
-  return address_of(function != nullptr ? function
-                                        : scopes.for_plugin(name, object.any_address()).address);
+/// The library that a slot leads to, if a thunk that asks on that library's behalf would fall back
+/// on the very same function. Null for a slot that is Updraft's, or is still to be bound lazily.
+const LoadedObject* library_behind(const Scopes& scopes, const char* name, const void* function) {
+  const void* found = scopes.at_start(name).address;
+  if (found == nullptr) found = scopes.for_plugin(name, function).address;
+  return found == function ? scopes.holding(function) : nullptr;
 }
 
-/// A slot that leads anywhere else is left alone: it is Updraft's already, is still to be bound
-/// lazily, or was bound to a library that the thunk would not find.
-void rebind(const Scopes& scopes, const LoadedObject& self, const LoadedObject& object) {
-  std::map<const char*, Entry*> thunks;  // A function has one address throughout an object.
+/// One for each name and CPU function, so that addresses which were equal stay so.
+class Thunks {
+ public:
+  explicit Thunks(const Scopes& scopes) : scopes_(scopes) {}
+
+  /// Null if the function is not to be replaced.
+  const Entry* in_place_of(const char* name, const void* function) {
+    const auto [place, is_new] = entries_.try_emplace({name, function});
+    Entry*& entry = place->second;
+    if (!is_new) return entry;
+    if (const LoadedObject* library = library_behind(scopes_, name, function)) {
+      entry = make_thunk(name);
+      if (entry != nullptr) entry->asker = library->any_address();
+    }
+    return entry;
+  }
+
+ private:
+  const Scopes& scopes_;
+  std::map<std::pair<const char*, const void*>, Entry*> entries_;
+};
+
+void rebind(const LoadedObject& self, const LoadedObject& object, Thunks& thunks) {
   object.for_each_slot([&](const Elf64_Sym& symbol, const void* slot) {
     const char* name = stub_name(self, object.name_of(symbol));
     if (name == nullptr) return;
-    const Address bound = read_word(slot);
-    if (scopes.holding(pointer_to(bound)) == nullptr || bound != cpu_function(scopes, object, name))
-      return;
-    Entry*& entry = thunks[name];
-    if (entry == nullptr) entry = make_thunk(name);
-    if (entry == nullptr) return;
-    entry->asker = object.any_address();
-    const Address code = address_of(code_of_thunk(*entry));
-    object.overwrite(slot, &code, sizeof code);
+    if (const Entry* entry = thunks.in_place_of(name, pointer_to(read_word(slot)))) {
+      const Address code = address_of(code_of_thunk(*entry));
+      object.overwrite(slot, &code, sizeof code);
+    }
   });
 }
 
@@ -49,8 +64,9 @@ void rebind_loaded_objects() {
   Scopes::inspect([](const Scopes& scopes) {
     const LoadedObject* self = scopes.holding(reinterpret_cast<void*>(&rebind_loaded_objects));
     if (scopes.is_from_start(self)) return;
+    Thunks thunks(scopes);
     for (const LoadedObject& object : scopes.objects()) {
-      if (!object.is_updraft()) rebind(scopes, *self, object);
+      if (!object.is_updraft()) rebind(*self, object, thunks);
     }
   });
 }

@@ -27,6 +27,11 @@ def pytest_configure(config):
         pytest.exit(f"scripts/fetch-python --all makes {ENVIRONMENT}", returncode=5)
 
 
+def skip_without(package):
+    if not any(ENVIRONMENT.glob(f"lib/*/site-packages/{package}")):
+        pytest.skip(f"this environment has no {package}")
+
+
 @dataclass
 class Run:
     """What a command printed, and the calls of all its processes by routine."""

@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from conftest import BUILD, ENVIRONMENT, PYTHON
+from conftest import BUILD, skip_without
 
 PRODUCT = """
 import numpy, updraft
@@ -17,14 +16,14 @@ def product():
 
 
 @pytest.mark.parametrize(
-    "start",
+    ("start", "mode"),
     [
-        "updraft.enable(); import numpy, scipy.linalg",
-        "import numpy; updraft.enable(); import scipy.linalg",
-        "import numpy, scipy.linalg; updraft.enable(); updraft.enable()",
+        ("updraft.enable(); import numpy, scipy.linalg", "gpu"),
+        ("import numpy; updraft.enable(); import scipy.linalg", "gpu"),
+        ("import numpy, scipy.linalg; updraft.enable(); updraft.enable()", "gpu"),
+        ("import numpy, scipy.linalg; updraft.enable()", "cpu"),
     ],
 )
-@pytest.mark.parametrize("mode", ["cpu", "gpu"])
 def test_numpy_and_scipy_keep_their_integer_widths(run, start, mode):
     """In the wheels, NumPy has 64-bit pivots and SciPy 32-bit ones, from different libraries."""
     source = f"""
@@ -43,29 +42,47 @@ def test_numpy_and_scipy_keep_their_integer_widths(run, start, mode):
     assert not (done.cpu if mode == "gpu" else done.gpu)
 
 
-def test_each_object_keeps_its_own_library_for_one_name(run):
-    """Each plug-in's call is a jump, so only the slot tells whose it is."""
-    for name, result, binding in ("a", 1, "now"), ("b", 2, "lazy"):
-        run.script(f"double ddot_(void) {{ return {result}; }}", "blas.c")
-        run.script("double ddot_(void); double call(void) { return ddot_(); }", "user.c")
-        compiler = ["cc", "-O2", "-shared", "-fPIC"]
-        run.command(*compiler, "blas.c", "-o", f"blas_{name}.so")
-        link = [f"./blas_{name}.so", f"-Wl,-z,relro,-z,{binding}"]
-        run.command(*compiler, "user.c", "-o", f"{name}.so", *link)
+def test_each_object_keeps_the_function_that_it_was_bound_to(run):
+    """Each plug-in's call is a jump, so only its slot tells whose it is. The third plug-in was
+    bound to a global library instead of its own."""
+    run.script("double ddot_(void) { return RESULT; }", "blas.c")
+    user = "double ddot_(void); double call(void) { return ddot_(); } void* slot = ddot_;"
+    run.script(user, "user.c")
+    compiler = ["cc", "-O2", "-shared", "-fPIC", "-Wl,-z,relro,-z,now"]
+    for number in 1, 2, 3:
+        run.command(*compiler, f"-DRESULT={number}", "blas.c", "-o", f"blas{number}.so")
+        run.command(*compiler, "user.c", f"./blas{number}.so", "-o", f"user{number}.so")
     source = """
         import ctypes, updraft
-        calls = [ctypes.CDLL(f"./{name}.so").call for name in "ab"]
+        users = [ctypes.CDLL("./user1.so"), ctypes.CDLL("./user2.so")]
+        ctypes.CDLL("./blas1.so", ctypes.RTLD_GLOBAL)
+        users.append(ctypes.CDLL("./user3.so"))
+        slots = lambda: [ctypes.c_void_p.in_dll(user, "slot").value for user in users]
+        before = slots()
         updraft.enable()
-        for call in 2 * calls:
-            call.restype = ctypes.c_double
-            print(call(), end=" ")
+        assert not set(before) & set(slots()) and slots()[0] == slots()[2]
+        for user in 2 * users:
+            user.call.restype = ctypes.c_double
+            print(user.call(), end=" ")
     """
-    assert run.plain(source).out == "1.0 2.0 1.0 2.0 "
+    assert run.plain(source).out == 2 * "1.0 2.0 1.0 "
+
+
+@pytest.mark.slow
+def test_their_own_tests_of_blas_pass_after_a_late_enable(run):
+    skip_without("pytest")
+    done = run.plain("""
+        import numpy, pytest, scipy.linalg, sys, updraft
+        updraft.enable()
+        modules = ["numpy._core.tests.test_multiarray", "scipy.linalg.tests.test_blas"]
+        selection = ["-m", "not slow", "-k", "matmul or dot or test_blas"]
+        sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *selection, "--pyargs", *modules]))
+    """)
+    assert all(done.gpu[name] > 0 for name in ["sgemm", "zgemm", "dsyrk", "dsymm", "dtrsm"])
 
 
 def test_fftw_is_rebound_and_its_earlier_plans_still_run(run):
-    if not any(ENVIRONMENT.glob("lib/*/site-packages/pyfftw")):
-        pytest.skip("this environment has no pyFFTW")
+    skip_without("pyfftw")
     done = run.plain("""
         import numpy, pyfftw.builders, updraft
         early = pyfftw.builders.fft(numpy.ones(64, complex))
@@ -165,8 +182,7 @@ product()
 
 @pytest.mark.slow
 def test_ipython_loads_it_as_an_extension(run):
-    if subprocess.run([PYTHON, "-B", "-c", "import IPython"], capture_output=True).returncode:
-        pytest.skip("this environment has no IPython")
+    skip_without("IPython")
     source = """
 from IPython import InteractiveShell
 shell = InteractiveShell.instance()

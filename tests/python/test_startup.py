@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, PACKAGE, PYTHON
+from conftest import BUILD, PACKAGE, PYTHON, skip_without
 
 # It prints whether the package is enabled.
 PRODUCT = """
@@ -108,8 +107,7 @@ def test_workers_are_enabled_with_no_preload(run):
 
 @pytest.mark.slow
 def test_the_workers_of_joblib_are_enabled(run):
-    if subprocess.run([PYTHON, "-B", "-c", "import joblib"], capture_output=True).returncode:
-        pytest.skip("this environment has no joblib")
+    skip_without("joblib")
     jobs = "import joblib; print(joblib.Parallel(2)(map(joblib.delayed(gpu_calls), [0])))"
     script = run.script(PRODUCT + WORKERS.partition("if __name__")[0] + jobs)
     assert run(script).out == as_module(run, script).out == "[1]\n"

@@ -8,8 +8,8 @@ import sys
 
 
 def start():  # type: () -> None
-    folder = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+    folder = os.path.dirname(os.path.normpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.normpath(entry) != folder]
     if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
         package = os.path.dirname(folder)
         # Last, so that a program's own module of this name comes first.
