@@ -14,8 +14,9 @@ def prefer_own_libraries() -> None:
     wheels = [(folder, "nvidia/*/lib") for folder in sys.path if isinstance(folder, str)]
     conda = [(prefix, "conda-meta/../lib") for prefix in (sys.prefix, sys.base_prefix)]
     patterns = [
-        os.fsencode(os.path.join(glob.escape(os.path.abspath(root)), pattern))
+        os.fsencode(os.path.join(glob.escape(root), pattern))
         for root, pattern in wheels + conda
+        if os.path.isabs(root)  # No library is sought in the working folder.
     ]
     prefer = _library.function(
         "updraft_python_prefer_cuda_in", None, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t

@@ -53,6 +53,6 @@ class WatchingLoader:
         self._loader.exec_module(module)
         # Python does this next. NumPy's lazy attributes would recurse without it.
         parent, _, child = self._spec.name.rpartition(".")
-        if parent in sys.modules:
+        if parent in sys.modules and sys.modules.get(self._spec.name) is module:
             setattr(sys.modules[parent], child, module)
         self._action(self._spec.name)

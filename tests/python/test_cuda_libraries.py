@@ -9,9 +9,9 @@ MODULE = BUILD / "libupdraft_cuda.so"
 pytestmark = pytest.mark.skipif(not MODULE.exists(), reason="the build has no CUDA module")
 
 SCRIPT = """
-    import ctypes, sys
-    sys.path.append("site [1]")
-    sys.prefix = "env"
+    import ctypes, os, sys
+    sys.path += ["", os.path.abspath("site [1]")]
+    sys.prefix = os.path.abspath("env")
     import numpy
     loaded = lambda: {line.split(None, 5)[-1].strip() for line in open("/proc/self/maps")}
     if len(sys.argv) > 1:
@@ -39,15 +39,16 @@ def stand_in(run, path, source=""):
 
 
 def loaded_by_an_offload(run, *arguments):
-    done = run(SCRIPT, *arguments)
+    done = run(run.script(SCRIPT, "scripts/offload.py"), *arguments)
     assert (done.gpu, done.err) == ({"dgemm": 1}, "")
     return set(filter(None, done.out.splitlines()))
 
 
-def test_wheels_come_before_conda_and_other_versions_are_ignored(run, names):
+def test_wheels_come_before_conda_and_other_versions_and_the_working_folder_are_ignored(run, names):
     cublas, cusolver = names
     (run.folder / "env/conda-meta").mkdir(parents=True)
     stand_in(run, f"env/lib/{cublas}")
+    stand_in(run, f"nvidia/cublas/lib/{cublas}")
     stand_in(run, "site [1]/nvidia/cusolver/lib/libcusolver.so.1")
     wanted = {
         stand_in(run, f"site [1]/nvidia/cublas/lib/{cublas}"),

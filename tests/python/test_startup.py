@@ -33,6 +33,19 @@ def test_importing_numpy_enables_it(run):
     assert (done.out, done.err, done.gpu) == ("True SourceFileLoader\n", "", {"dgemm": 1})
 
 
+def test_numpy_may_be_probed_and_imported_lazily(run):
+    lazily = """
+import importlib.util
+spec = importlib.util.find_spec("numpy")
+spec.loader = importlib.util.LazyLoader(spec.loader)
+sys.modules["numpy"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["numpy"])
+print("updraft" in sys.modules, product())
+"""
+    done = run(PRODUCT + lazily)
+    assert (done.out, done.err, done.gpu) == ("False True\n", "", {"dgemm": 1})
+
+
 def test_a_script_may_disable_it_before_importing_numpy(run):
     done = run(PRODUCT + "import updraft; updraft.disable(); product()")
     assert (done.gpu, done.reasons) == ({}, {"dgemm": {"mode": 1}})
