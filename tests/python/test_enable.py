@@ -92,6 +92,12 @@ def test_fftw_is_rebound_and_its_earlier_plans_still_run(run):
     assert (done.gpu, done.reasons["fftw_other"]) == ({"fftw_dft": 1}, {"foreign_plan": 1})
 
 
+def test_an_fftw_that_comes_later_keeps_its_own_version(run):
+    skip_without("pyfftw")
+    source = "import pyfftw; print(pyfftw.fftw_version)"
+    assert run.plain("import updraft; updraft.enable(); " + source).out == run.plain(source).out
+
+
 def test_enabling_is_safe_while_other_threads_multiply(run):
     source = """
 import threading
