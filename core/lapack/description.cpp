@@ -22,6 +22,11 @@ bool is_absent(LapackParameter parameter, Precision precision) {
   return is_complex(precision) ? parameter == wi : parameter == rwork || parameter == lrwork;
 }
 
+/// What the length of a reflector adds to the GPU's time for it.
+double microseconds_along_a_column(const Lapack& call) {
+  return 0.7e-3 * static_cast<double>(std::max(call.a.rows(), call.a.columns()));
+}
+
 }  // namespace
 
 double lapack::cube_of(const Lapack& call) {
@@ -47,17 +52,25 @@ double lapack::reflection_flops(const Lapack& call) {
 LapackCost lapack::cost_of_qr(const Lapack& call) {
   return {.flops = qr_flops(call),
           .gpu_flops = qr_flops(call),
-          .gpu_microseconds_a_column = 4.5,
+          .gpu_microseconds_a_column = 4.5 + microseconds_along_a_column(call),
           .openblas_nanoseconds_an_element = 10,
           .openblas_meeting_microseconds_a_column = 2};
+}
+
+// The CPU's panels lie along rows.
+LapackCost lapack::cost_of_lq(const Lapack& call) {
+  LapackCost cost = cost_of_qr(call);
+  cost.openblas_nanoseconds_an_element *= 3;
+  return cost;
 }
 
 // Half of the CPU's work is in gemv.
 LapackCost lapack::cost_of_pivoted_qr(const Lapack& call) {
   LapackCost cost = cost_of_qr(call);
   cost.level2_flops = cost.flops / 2;
-  cost.gpu_flops = 2 * cost.flops + 80 * cube_of(call);
-  cost.gpu_microseconds_a_column = 20;
+  cost.gpu_flops = 2 * cost.flops + 30 * cube_of(call);
+  cost.gpu_microseconds_a_column = 2 * cost.gpu_microseconds_a_column + 5;
+  cost.openblas_nanoseconds_an_element = 16;
   return cost;
 }
 
@@ -69,13 +82,12 @@ LapackCost lapack::cost_of_svd(const Lapack& call, int rotated_sets) {
            4 * order * static_cast<double>(left_vectors.elements() + right_vectors.elements());
   };
   const auto or_a = [&](const View& vectors) { return vectors.elements() > 0 ? vectors : call.a; };
-  // The stable method follows the polar one for most large matrices in single precision, and for
-  // those that lack rank in double. Allowing for a share of it limits what they lose near the
-  // crossover, which takes more where that lies at a small order.
-  const double stable_share = !is_double(call.a.precision) ? 1 : rotated_sets > 0 ? 0.5 : 0.25;
+  // The stable method follows the fastest for a matrix that lacks rank. Allowing for a share of it
+  // limits what those lose near the crossover.
+  const double methods = call.method == Method::fastest ? 1.25 : 1;
   return {.flops = flops_with(call.left, call.right),
           .gpu_flops = 4 * flops_with(or_a(call.left), or_a(call.right)),
-          .gpu_microseconds_a_column = 24 + (call.finds_vectors() ? 200 : 90) * stable_share,
+          .gpu_microseconds_a_column = 26 * methods + microseconds_along_a_column(call),
           // A matrix that is far from square is first reduced by QR.
           .openblas_nanoseconds_an_element =
               10 + (call.finds_vectors() ? 120 : 40) * order * order / elements,

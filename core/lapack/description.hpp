@@ -82,6 +82,7 @@ double substitution_flops(const Lapack& call);
 double reflection_flops(const Lapack& call);
 
 LapackCost cost_of_qr(const Lapack& call);
+LapackCost cost_of_lq(const Lapack& call);
 LapackCost cost_of_pivoted_qr(const Lapack& call);
 LapackCost cost_of_svd(const Lapack& call, int rotated_sets);
 /// Of a routine that only applies triangles that it is given.

@@ -41,6 +41,7 @@ constexpr double complex_columns_lost_by_thread = 16;
 /// What a call asks of the CPU beside its arithmetic.
 struct Chores {
   double bytes = 0;
+  double level1_seconds = 0;
   // The rest is OpenBLAS's alone.
   double shared_seconds = 0;  ///< On one core.
   double serial_seconds = 0;
@@ -80,12 +81,15 @@ Chores chores_of(const Triangular& op) {
   const double each = op.solves                    ? solving_seconds
                       : is_complex(op.b.precision) ? complex_trmm_seconds
                                                    : 0;
-  return {a + 2 * bytes_of(op.b), each * elements_of(op.b), a / core_byte_rate};
+  return {.bytes = a + 2 * bytes_of(op.b),
+          .shared_seconds = each * elements_of(op.b),
+          .serial_seconds = a / core_byte_rate};
 }
 
 Chores chores_of(const Lapack& call) {
   const LapackEffort effort = effort_of(call);
   return {.bytes = effort.cpu_streamed_bytes,
+          .level1_seconds = effort.cpu_level1_seconds,
           .serial_seconds = effort.openblas_serial_seconds,
           .meeting_seconds = effort.openblas_meeting_seconds};
 }
@@ -119,7 +123,7 @@ double useful_threads(const Call& call, int threads) {
 
 double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool is_openblas) {
   Chores chores = std::visit([](const auto& any) { return chores_of(any); }, call);
-  if (!is_openblas) chores = {chores.bytes};
+  if (!is_openblas) chores = {chores.bytes, chores.level1_seconds};
   const double at_work = is_openblas ? useful_threads(call, threads) : threads;
   const Speed& speed =
       flops(call) < flops_of_large_product ? speeds.arithmetic : speeds.large_arithmetic;
@@ -131,7 +135,8 @@ double cpu_seconds(const Call& call, int threads, const BlasSpeeds& speeds, bool
          (chores.bytes + chores.scaled_bytes) /
              (core_byte_rate * std::pow(at_work, scaling_of_memory) *
               speeds.streaming.with(threads)) +
-         (chores.serial_seconds + meetings + (threads > 1 ? blas_thread_latency : 0)) /
+         (chores.level1_seconds + chores.serial_seconds + meetings +
+          (threads > 1 ? blas_thread_latency : 0)) /
              speeds.arithmetic.alone;
 }
 

@@ -18,7 +18,8 @@ constexpr double gpu_byte_rate = 1.8e12;
 /// It is twice the measured rate, since a matrix that lacks rank takes fewer sweeps.
 constexpr double openblas_rotation_byte_rate = 13e9;
 
-constexpr double level1_flop_rate = 8e9;
+/// Threads add little to it, since each call is short.
+constexpr double level1_flop_rate = 16e9;
 
 }  // namespace
 
@@ -43,8 +44,8 @@ LapackEffort effort_of(const Lapack& call) {
   return {a + b,
           (returns_a ? a : 0) + b + bytes_of(call.left) + bytes_of(call.right),
           a + (streamed_cubes * cube + cost.level2_flops * bytes_a_flop) / cache_gain,
-          panels + cost.rotated_sets * cube / openblas_rotation_byte_rate +
-              cost.level1_flops / level1_flop_rate,
+          cost.level1_flops / level1_flop_rate,
+          panels + cost.rotated_sets * cube / openblas_rotation_byte_rate,
           1e-6 * n * cost.openblas_meeting_microseconds_a_column,
           cost.gpu_flops,
           1e-6 * n * cost.gpu_microseconds_a_column + reduction};

@@ -10,6 +10,7 @@ struct LapackEffort {
   double bytes_down = 0;
   /// What the CPU's unblocked parts read, at the pace of memory rather than of arithmetic.
   double cpu_streamed_bytes = 0;
+  double cpu_level1_seconds = 0;
   double openblas_serial_seconds = 0;
   /// What a full team of its threads loses by meeting after each panel.
   double openblas_meeting_seconds = 0;

@@ -52,9 +52,9 @@ WorkspaceLengths workspace_of_geev(const LapackArguments& given) {
 LapackCost cost(const Lapack& call) {
   return {.flops = (call.finds_vectors() ? 26 : 10) * cube_of(call),
           .gpu_flops = (call.left.elements() > 0 ? 90 : 34) * cube_of(call),
-          .gpu_microseconds_a_column =
-              (is_complex(call.a.precision) ? 250 : 160) + 0.05 * static_cast<double>(call.order()),
-          .openblas_nanoseconds_an_element = call.finds_vectors() ? 450.0 : 300,
+          .gpu_microseconds_a_column = (is_complex(call.a.precision) ? 430 : 240) +
+                                       0.025 * static_cast<double>(call.order()),
+          .openblas_nanoseconds_an_element = call.finds_vectors() ? 600.0 : 480,
           .openblas_meeting_microseconds_a_column = 3,
           .reduction_reads = 1.0 / 3};
 }

@@ -48,7 +48,7 @@ WorkspaceLengths any_workspace(const LapackArguments& /*given*/) { return {1}; }
 LapackCost cost_of_factorising(const Lapack& call) {
   return {.flops = cube_of(call) / 3 + 2 * substitution_flops(call),
           .gpu_flops = cube_of(call) + 2 * substitution_flops(call),
-          .gpu_microseconds_a_column = 16,
+          .gpu_microseconds_a_column = 17,
           .openblas_nanoseconds_an_element = 12,
           .openblas_meeting_microseconds_a_column = 2};
 }
@@ -56,13 +56,15 @@ LapackCost cost_of_factorising(const Lapack& call) {
 // The CPU's sytrs and sytri have no blocked form.
 LapackCost cost_of_sytrs(const Lapack& call) {
   LapackCost cost = cost_of_substitutions<2>(call);
-  cost.level2_flops = cost.flops;
+  cost.level1_flops = cost.flops;
+  cost.openblas_nanoseconds_an_element = 0.5;
   return cost;
 }
 
 LapackCost cost_of_sytri(const Lapack& call) {
   LapackCost cost = cost_of_triangles(2 * cube_of(call) / 3, 5 * cube_of(call) / 2);
   cost.level2_flops = cost.flops;
+  cost.openblas_nanoseconds_an_element = 5;
   return cost;
 }
 

@@ -94,15 +94,20 @@ WorkspaceLengths workspace_of_gelsy(const LapackArguments& given) {
 
 LapackCost with_sides(const Lapack& call, LapackCost cost) {
   for (double* flops : {&cost.flops, &cost.gpu_flops}) *flops += reflection_flops(call);
-  cost.gpu_microseconds_a_column += 2;
+  cost.gpu_microseconds_a_column += 1;
+  cost.openblas_nanoseconds_an_element += 4;
   return cost;
 }
 
-LapackCost cost_of_gels(const Lapack& call) { return with_sides(call, cost_of_qr(call)); }
+LapackCost cost_of_gels(const Lapack& call) {
+  return with_sides(call, is_wide(call) ? cost_of_lq(call) : cost_of_qr(call));
+}
 LapackCost cost_of_gelsy(const Lapack& call) { return with_sides(call, cost_of_pivoted_qr(call)); }
 
 LapackCost cost_of_gelsd(const Lapack& call) {
-  return with_sides(call, cost_of_svd(call, call.finds_vectors() ? 1 : 0));
+  LapackCost cost = with_sides(call, cost_of_svd(call, call.finds_vectors() ? 2 : 0));
+  cost.openblas_nanoseconds_an_element *= 1.5;
+  return cost;
 }
 
 /// B's room, with the first `rows` of it sent and zeros below.

@@ -54,19 +54,22 @@ LapackCost cost_of_forming(const Lapack& call) {
           .openblas_meeting_microseconds_a_column = 0};
 }
 
-LapackCost cost_of_multiplying(const Lapack& call, double microseconds_a_column) {
+// The CPU's blocks are so narrow that they wait for its memory.
+LapackCost cost_of_ormqr(const Lapack& call) {
   const double flops = reflection_flops(call);
   return {.flops = flops,
           .gpu_flops = flops,
-          .gpu_microseconds_a_column = microseconds_a_column,
-          .openblas_nanoseconds_an_element = 2,
-          .openblas_meeting_microseconds_a_column = 1};
+          .gpu_microseconds_a_column = 1.5,
+          .openblas_nanoseconds_an_element = 1,
+          .openblas_meeting_microseconds_a_column = 0,
+          .level2_flops = flops / 5};
 }
 
-LapackCost cost_of_ormqr(const Lapack& call) { return cost_of_multiplying(call, 1.5); }
-
 LapackCost cost_of_gemqrt(const Lapack& call) {
-  return cost_of_multiplying(call, 0.5 + 50 / static_cast<double>(call.extras[0].rows()));
+  LapackCost cost = cost_of_ormqr(call);
+  cost.gpu_microseconds_a_column = 0.3 + 45 / static_cast<double>(call.extras[0].rows());
+  cost.openblas_nanoseconds_an_element /= 2;
+  return cost;
 }
 
 // Q = H1 H2 ... Hk I, given the reflectors at the left of Q's room.

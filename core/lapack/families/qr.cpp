@@ -82,7 +82,7 @@ constinit const LapackDescription geqp3{{m, n, a, lda, pivots, list, work, lwork
 constinit const LapackDescription gelqf{{m, n, a, lda, list, work, lwork, info},
                                         read_geqrf,
                                         workspace_of_one_column,
-                                        cost_of_qr,
+                                        cost_of_lq,
                                         write_gelqf,
                                         one_method};
 

@@ -25,8 +25,20 @@ void read_trtri(CallBuilder& in) {
   if (in.call.unit && in.given.n == 1) in.decline(Reason::degenerate);
 }
 
+LapackCost cost_of_trtrs(const Lapack& call) {
+  return {.flops = substitution_flops(call),
+          .gpu_flops = substitution_flops(call),
+          .gpu_microseconds_a_column = 0.3,
+          .openblas_nanoseconds_an_element = 0.2,
+          .openblas_meeting_microseconds_a_column = 0.5};
+}
+
 LapackCost cost_of_trtri(const Lapack& call) {
-  return cost_of_triangles(cube_of(call) / 3, cube_of(call) / 2);
+  return {.flops = cube_of(call) / 3,
+          .gpu_flops = cube_of(call) / 2,
+          .gpu_microseconds_a_column = 0.4,
+          .openblas_nanoseconds_an_element = 1.5,
+          .openblas_meeting_microseconds_a_column = 0.5};
 }
 
 /// The elements that count.
@@ -58,7 +70,7 @@ void write_trtri(const Lapack& call, Steps& steps) {
 constinit const LapackDescription trtrs{{uplo, trans, diag, n, nrhs, a, lda, b, ldb, info},
                                         read_trtrs,
                                         no_workspace,
-                                        cost_of_substitutions<1>,
+                                        cost_of_trtrs,
                                         write_trtrs,
                                         one_method};
 constinit const LapackDescription trtri{{uplo, diag, n, a, lda, info},
