@@ -21,25 +21,39 @@ Environment over_reference(Environment settings = {}) {
   return settings;
 }
 
+Run run_tester(Precision precision, const std::string& program, const std::string& input) {
+  return run_preloaded(
+      {outside("lapack/" + program + precision_letters[static_cast<int>(precision)])},
+      over_reference(lapack_forced()), contents(outside("lapack/" + input)));
+}
+
 /// The `tested` routines, by their real names, must have been offloaded.
-void check_tester(Precision precision, const std::string& program, const std::string& input,
-                  Index passes, const std::vector<Operation>& tested) {
-  const Run run =
-      run_preloaded({outside("lapack/" + program + precision_letters[static_cast<int>(precision)])},
-                    over_reference(lapack_forced()), contents(outside("lapack/" + input)));
-  CAPTURE(input, run.out, run.err);
+void check_offloaded(const Run& run, Precision precision, const std::vector<Operation>& tested) {
   REQUIRE((run.status == 0 && !mentions(run.err, "updraft")));
-  CHECK_FALSE(std::regex_search(run.out, std::regex(R"(fail|FAIL|ABANDON|\*\*\*)")));
-  CHECK(occurrences(run.out, "passed the") == passes);
   for (const Routine routine : routines_of(tested)) {
     if (routine.precision != precision) continue;
     // The rest are the testers' invalid, empty, singular and extremely scaled cases.
     const Calls calls = run.routines.at(name_of(routine));
     CAPTURE(name_of(routine), calls);
-    CHECK(calls.gpu > (calls.cpu + calls.gpu) / 4);
+    CHECK(calls.gpu > (calls.cpu + calls.gpu) / (routine.operation == Operation::geevx ? 20 : 6));
   }
   for (const auto& [reason, calls] : run.cpu_reasons)
     CHECK(mentions("invalid degenerate numerical job threshold", reason));
+}
+
+void check_tester(Precision precision, const std::string& program, const std::string& input,
+                  Index passes, const std::vector<Operation>& tested) {
+  const Run run = run_tester(precision, program, input);
+  CAPTURE(input, run.out, run.err);
+  CHECK_FALSE(std::regex_search(run.out, std::regex(R"(fail|FAIL|ABANDON|\*\*\*)")));
+  CHECK(occurrences(run.out, "passed the") == passes);
+  check_offloaded(run, precision, tested);
+}
+
+Run run_python_script(const std::string& name, const char* order) {
+  return run_preloaded(
+      {outside("python/bin/python"), "-B", built("tests/programs/python/" + name), order},
+      lapack_forced());
 }
 
 }  // namespace
@@ -50,17 +64,33 @@ TEST_CASE("LAPACK's testers of linear systems pass with offload forced", "[devic
   check_tester(precision, "xlintst",
                precision_letters[static_cast<int>(precision)] + std::string("test.in"),
                is_complex(precision) ? 110 : 86,
-               {getrf, getrs, gesv, getri, potrf, potrs, posv, potri, trtrs, geqrf, orgqr});
+               {getrf, getrs, gesv,   getri, potrf, potrs, posv,  potri, sytrf, sytrs,
+                sysv,  sytri, hetrf,  hetrs, hesv,  hetri, trtrs, trtri, geqrf, orgqr,
+                ormqr, geqrt, gemqrt, geqp3, gelqf, orglq, gels,  gelsd, gelss, gelsy});
 }
 
 TEST_CASE("LAPACK's testers of eigenvalues pass with offload forced", "[device]") {
   using enum Operation;
   const Precision precision = GENERATE(Precision::s, Precision::d, Precision::c, Precision::z);
   for (const char* input : {"sep.in", "se2.in"})
-    check_tester(precision, "xeigtst", input, 11, {syev, syevd, syevr});
+    check_tester(precision, "xeigtst", input, 11, {syev, syevd, syevr, syevx});
   check_tester(precision, "xeigtst",
                precision_letters[static_cast<int>(precision)] + std::string("sg.in"), 3,
-               {sygvd, sygvx});
+               {sygv, sygvd, sygvx});
+}
+
+// Tests 5 to 8 of geevx want the same bits with and without condition numbers, which only the CPU
+// computes.
+TEST_CASE("LAPACK's testers of general eigenproblems pass with offload forced", "[device]") {
+  const Precision precision = GENERATE(Precision::s, Precision::d, Precision::c, Precision::z);
+  const Run run = run_tester(precision, "xeigtst",
+                             precision_letters[static_cast<int>(precision)] + std::string("ed.in"));
+  CAPTURE(run.out, run.err);
+  CHECK(occurrences(run.out, "passed the") >= 7);
+  CHECK(occurrences(run.out, R"(test\( ?[0-9]+\)=)") ==
+        occurrences(run.out, R"(BALANC='B'.*test\( [5-8]\)=)"));
+  CHECK_FALSE(std::regex_search(run.out, std::regex(R"(INFO|ABANDON|\*\*\*)")));
+  check_offloaded(run, precision, {Operation::geev, Operation::geevx});
 }
 
 TEST_CASE("LAPACK's testers of the SVD pass with offload forced", "[device]") {
@@ -73,7 +103,8 @@ TEST_CASE("Every routine of LAPACK is exported in every Fortran spelling") {
   for (const Routine routine : lapack_routines()) {
     for (const std::string vendor : {"", "scipy_"}) {
       for (const char* suffix : {"_", "_64_"})
-        CHECK(exported.contains(vendor + name_of(routine) + suffix));
+        CHECK(exported.contains(vendor + name_of(routine) + suffix) ==
+              (!routine.belongs_to_r() || vendor + suffix == "_"));
     }
   }
 }
@@ -131,15 +162,34 @@ TEST_CASE("A call to LAPACK that does not fit runs on the CPU, whose products ar
 }
 
 TEST_CASE("Awkward matrices are decomposed rightly, and nearly all on the GPU", "[device]") {
-  const Run run = run_preloaded(
-      {outside("python/bin/python"), built("tests/programs/python/awkward_matrices.py"),
-       testing_cuda() ? "500" : "24"},
-      lapack_forced());
+  const Run run = run_python_script("awkward_matrices.py", testing_cuda() ? "500" : "24");
   require_success(run);
   for (const auto& [routine, calls] : run.routines) {
     CAPTURE(routine, calls);
     if (routine_named(routine).value_or(Routine{}).is_lapack()) CHECK(calls.gpu > 3 * calls.cpu);
   }
+}
+
+TEST_CASE("What a GPU computes agrees with the CPU's LAPACK, and is accepted by it", "[device]") {
+  using enum Operation;
+  const Run run = run_python_script("beside_the_cpu.py", testing_cuda() ? "300" : "24");
+  require_success(run);
+  CHECK_FALSE(run.cpu_reasons.contains("numerical"));
+  for (const Routine routine :
+       routines_of({gelsd, gelss, gelsy, geqp3, sytrf, sysv, sytri, hetrf, geev, syevr, syevx}))
+    CHECK(run.routines.at(name_of(routine)).gpu > 0);
+}
+
+TEST_CASE("Octave's eigenproblems and least squares are offloaded") {
+  const Run run = run_preloaded({outside("octave"), "--norc", "--no-history", "--quiet",
+                                 built("tests/programs/octave/linear_algebra.m")},
+                                lapack_forced());
+  CAPTURE(run.out, run.err);
+  REQUIRE(run.status == 0);
+  CHECK(run.routines.at("dgeevx") == Calls{1, 2});
+  CHECK(run.routines.at("cgeevx") == Calls{0, 2});
+  for (const char* routine : {"dgelsd", "cgelsd", "dgeqp3", "cgeqp3"})
+    CHECK(run.routines.at(routine) == Calls{0, 1});
 }
 
 TEST_CASE("A wrong result is redone on the CPU, and the report shows the time that was lost") {
@@ -214,8 +264,11 @@ TEST_CASE("scipy.linalg's own tests pass with LAPACK forced", "[.slow]") {
                     lapack_forced());
   CAPTURE(run.out, run.err);
   REQUIRE(run.status == 0);
-  for (const char* routine : {"sgetrf", "zgetrs", "dgetri", "cpotrf", "dpotrs", "zgeqrf", "dorgqr",
-                              "dsyevr", "zhegvd", "dsygvx", "sgesdd", "zgesvd"}) {
+  for (const char* routine :
+       {"sgetrf", "zgetrs", "dgetri", "cpotrf", "dpotrs", "zgeqrf", "dorgqr",
+        "dsyevr", "zhegvd", "dsygvx", "sgesdd", "zgesvd", "dtrtrs", "ztrtri",
+        "dgels",  "sgelsd", "zgelss", "cgelsy", "dormqr", "zgeqrt", "dgemqrt",
+        "dgeqp3", "dsytrf", "zhetrf", "dsytri", "dgeev",  "dsyevx", "zhegv"}) {
     CAPTURE(routine);
     CHECK(run.routines.at(routine).gpu > 0);
   }

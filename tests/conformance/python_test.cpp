@@ -56,7 +56,7 @@ TEST_CASE("NumPy's own tests of matmul, dot and linalg pass with offload forced"
   CAPTURE(run.out, run.err);
   REQUIRE(run.status == 0);
   for (const char* routine : {"sgemm", "dgemm", "cgemm", "zgemm", "dsyrk", "dgesv", "zgetrf",
-                              "dpotrf", "zgeqrf", "dorgqr", "zheevd", "dgesdd"})
+                              "dpotrf", "zgeqrf", "dorgqr", "zheevd", "dgesdd", "dgelsd", "zgeev"})
     CHECK(run.routines.at(routine).gpu > 0);
 }
 
