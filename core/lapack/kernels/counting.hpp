@@ -1,13 +1,19 @@
 #pragma once
 
 // Kernels that find a rank, or count eigenvalues. `noise` is the size of rounding, as a share of
-// the largest value. Where values that are only noise would decide a rank, or an eigenvalue lies
-// that close to an interval's end, they reject the call, so that the program gets the CPU library's
-// own count. Each has one team, unless it says otherwise.
+// the largest value. Where that would decide the count, they reject the call, so that the program
+// gets the CPU library's own. Each has one team, unless it says otherwise.
 
 #include "core/lapack/kernels/kernel.hpp"
 
 namespace updraft::kernels {
+
+/// Whether a singular value, as a share of the largest, is on the threshold or both are only noise.
+/// A tie with a tiny threshold must be close, or most spectra that fall smoothly would have one.
+UPDRAFT_IN_KERNEL inline bool is_undecided(double share, double rcond, double noise) {
+  return !(share > noise || rcond > noise) ||
+         std::fabs(share - rcond) <= std::fmin(noise, rcond * 1e-4);
+}
 
 /// Counts the descending singular values that are more than `rcond` times the first.
 struct CountSingularValues : Judge {
@@ -15,8 +21,10 @@ struct CountSingularValues : Judge {
   static UPDRAFT_IN_KERNEL void run(const Team& team, Reals<T> values, Integers rank, double rcond,
                                     double noise) {
     const double first = values(0);
-    if (std::fmax(rcond * first, values.at(values.rows - 1)) <= noise * first)
-      return team.conclude(Code::rejected);
+    const double undecided = team.sum(0, values.rows, [&](Index i) {
+      return is_undecided(values(i) / first, rcond, noise) ? 1.0 : 0.0;
+    });
+    if (undecided > 0 || first == 0) return team.conclude(Code::rejected);
     const double count =
         team.sum(0, values.rows, [&](Index i) { return values(i) > rcond * first ? 1.0 : 0.0; });
     team.once([&] { rank(0) = static_cast<Index>(count); });
@@ -50,7 +58,7 @@ struct EstimateRank : Judge {
     for (; k < x.rows; ++k) {
       least = extend(team, r, x, k, unit, least, false);
       most = extend(team, r, x, k, unit, most, true);
-      if (std::fmax(rcond * most, least) <= noise * most) return team.conclude(Code::rejected);
+      if (is_undecided(least / most, rcond, noise)) return team.conclude(Code::rejected);
       if (rcond * most > least) break;
     }
     team.once([&] { rank(0) = k; });
