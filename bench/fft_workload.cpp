@@ -4,6 +4,8 @@
 
 #include <numbers>
 
+#include "core/fftw_codes.hpp"
+
 namespace updraft::bench {
 namespace {
 
@@ -11,7 +13,7 @@ namespace {
 struct Layout {
   Layout(const Case& shape, bool is_complex, Index length)
       : length(length), width(is_complex && !shape.has("split") ? 2 : 1) {
-    const bool padded = !is_complex && shape.has("in_place");
+    const bool padded = !is_complex && shape.has("in_place") && !r2r_kind_of(shape);
     row = padded ? 2 * (length / 2 + 1) : length;
     const Index one = shape.points() / shape.extents().back() * row;
     stride = shape.has("columns") ? shape.batch() : 1;
@@ -38,11 +40,15 @@ struct Layout {
   Index imaginary = 0;
 };
 
-std::vector<Scalar> roots(Index length, Index frequency, int sign) {
+/// What the inputs along an axis are multiplied by in one output.
+std::vector<Scalar> weights_in(const Case& shape, Index length, Index frequency) {
+  const std::optional<R2rKind> kind = r2r_kind_of(shape);
+  const int sign = shape.has_real_output() ? 1 : -1;
   std::vector<Scalar> all(length);
   for (Index j = 0; j < length; ++j) {
     const auto steps = static_cast<double>(sign * (j * frequency % length));
-    all[j] = std::polar(1.0, 2 * std::numbers::pi * steps / static_cast<double>(length));
+    all[j] = kind ? kind->weight(length, j, frequency)
+                  : std::polar(1.0, 2 * std::numbers::pi * steps / static_cast<double>(length));
   }
   return all;
 }
@@ -51,16 +57,15 @@ std::vector<Scalar> roots(Index length, Index frequency, int sign) {
 template <class Real>
 Scalar output_at(const Case& shape, const std::vector<Real>& in, const Layout& layout, Index line,
                  Index entry) {
-  const int sign = shape.has_real_output() ? 1 : -1;
   const std::vector<int> extents = shape.extents();
   std::vector<Scalar> partial(shape.points() / extents.back());
-  std::vector<Scalar> weights = roots(extents.back(), entry, sign);
+  std::vector<Scalar> weights = weights_in(shape, extents.back(), entry);
   for (Index i = 0; i < std::ssize(partial); ++i) {
     for (Index j = 0; j < layout.length; ++j)
       partial[i] += weights[j] * layout.at(in, layout.place(shape.batch() - 1, i, j));
   }
   for (auto axis = extents.rbegin() + 1; axis != extents.rend(); line /= *axis++) {
-    weights = roots(*axis, line % *axis, sign);
+    weights = weights_in(shape, *axis, line % *axis);
     std::vector<Scalar> sums(partial.size() / *axis);
     for (Index i = 0; i < std::ssize(partial); ++i)
       sums[i / *axis] += weights[i % *axis] * partial[i];
@@ -100,6 +105,10 @@ auto plan_for(const Case& shape, Real* in, const Layout& from, Real* out, const 
     return planner(rank, n.data(), shape.batch(), source, embedding(from).data(), from.stride,
                    from.distance, target, embedding(to).data(), to.stride, to.distance, rest...);
   };
+  if (const std::optional<R2rKind> kind = r2r_kind_of(shape)) {
+    const std::vector kinds(rank, static_cast<fftw_r2r_kind>(fftw_code_of(*kind)));
+    return many(UPDRAFT_FFTW(plan_many_r2r), in, out, kinds.data(), flags);
+  }
   const auto complex = [](Real* values) { return reinterpret_cast<Real(*)[2]>(values); };
   if (shape.has_real_input()) return many(UPDRAFT_FFTW(plan_many_dft_r2c), in, complex(out), flags);
   if (shape.has_real_output())
@@ -111,9 +120,10 @@ template <class Real>
 double time_in_precision(const Case& shape, bool measure) {
   const Index length = shape.extents().back();
   const Index lines = shape.points() / length;
-  const Layout from(shape, !shape.has_real_input(),
+  const bool is_r2r = r2r_kind_of(shape).has_value();
+  const Layout from(shape, !is_r2r && !shape.has_real_input(),
                     shape.has_real_output() ? length / 2 + 1 : length);
-  const Layout to(shape, !shape.has_real_output(),
+  const Layout to(shape, !is_r2r && !shape.has_real_output(),
                   shape.has_real_input() ? length / 2 + 1 : length);
   auto values = noise<Real>(from.reals);
   // With nothing where it would have to mirror itself, any half-spectrum is Hermitian.

@@ -42,4 +42,19 @@ bool Fft::overwrites_input() const {
   return false;
 }
 
+// See core/r2r_methods.hpp.
+Fft ffts_along(const View& array, int axis, R2rKind kind) {
+  const Index n = array.axes[axis].extent;
+  const auto columns = [&](Precision precision, Index rows) {
+    return Samples{View::matrix(0, precision, rows, array.elements() / n, rows)};
+  };
+  const Precision complex = complex_of(array.precision);
+  if (kind.type == 4 && n % 2 == 0)
+    return {1, true, columns(complex, n / 2), columns(complex, n / 2)};
+  const Index length = kind.type == 1 ? 2 * kind.half_period(n) : n;
+  const Samples reals = columns(array.precision, length);
+  const Samples spectra = columns(complex, length / 2 + 1);
+  return kind.type == 3 ? Fft{1, false, spectra, reals} : Fft{1, true, reals, spectra};
+}
+
 }  // namespace updraft

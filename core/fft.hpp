@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "core/r2r.hpp"
 #include "core/reason.hpp"
 #include "core/routine.hpp"
 #include "core/view.hpp"
@@ -31,16 +32,27 @@ struct Samples {
 /// is forward if its input is the real one. Backward, entries that ought to mirror each other count
 /// by their Hermitian part, as in FFTW. The arrays may overlap: the output is that of the old
 /// input.
+///
+/// If both arrays are real, they have one shape, and `r2r` says what each axis undergoes.
 struct Fft {
   static constexpr int max_rank = 3;
+
+  struct R2r {
+    std::array<R2rKind, max_rank> kinds{};  ///< Each axis has at least its kind's least length.
+    double scale = 1;                       ///< Multiplies the output.
+
+    bool operator==(const R2r&) const = default;
+  };
 
   int rank = 1;
   bool forward = true;
   Samples in;
   Samples out;
+  std::optional<R2r> r2r = std::nullopt;
 
   bool is_real() const { return !in.is_complex() || !out.is_complex(); }
   Operation operation() const {
+    if (r2r) return Operation::r2r;
     return !is_real() ? Operation::dft : forward ? Operation::dft_r2c : Operation::dft_c2r;
   }
   Routine routine() const { return {operation(), complex_of(in.view.precision)}; }
@@ -53,11 +65,15 @@ struct Fft {
   bool overwrites_input() const;
   /// What a device computes for it, and so what a plan for it depends on.
   Fft packed_at(Address input, Address output) const {
-    return {rank, forward, {in.packed_at(input)}, {out.packed_at(output)}};
+    return {rank, forward, {in.packed_at(input)}, {out.packed_at(output)}, r2r};
   }
 
   bool operator==(const Fft&) const = default;
 };
+
+/// The dense FFTs at the heart of a cosine or sine transform's axis: one for each line along it.
+/// Both arrays are at address zero.
+Fft ffts_along(const View& array, int axis, R2rKind kind);
 
 /// What an FFTW plan computes, or why only FFTW can.
 using Transform = std::variant<Fft, Reason>;

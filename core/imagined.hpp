@@ -48,13 +48,21 @@ inline Lapack imagined_lapack(Routine routine, Index m, Index n, Index sides) {
       .counts = imagined_address(10)}));
 }
 
-/// Dense transforms, out of place. The first extent varies fastest.
+/// Dense transforms, out of place. The first extent varies fastest. Only an r2r has a `kind`.
 inline Fft imagined_fft(Operation operation, const std::vector<Index>& extents, Index batch = 1,
-                        Precision complex = Precision::z) {
+                        Precision complex = Precision::z, R2rKind kind = {}) {
   View full{.precision = complex};
   for (const Index extent : extents) full.axes[full.rank++].extent = extent;
   if (batch > 1) full.axes[full.rank++].extent = batch;
   View spectrum = full;
+  if (operation == Operation::r2r) {
+    full.precision = real_of(complex);
+    return {static_cast<int>(extents.size()),
+            true,
+            {full.packed_at(imagined_address(1))},
+            {full.packed_at(imagined_address(2))},
+            Fft::R2r{{kind, kind, kind}}};
+  }
   if (operation != Operation::dft) {
     full.precision = real_of(complex);
     spectrum.axes[0].extent = extents[0] / 2 + 1;

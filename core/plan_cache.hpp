@@ -14,13 +14,16 @@ struct FftShape {
   int rank = 0;
   std::array<long long, Fft::max_rank> extents{};  ///< Slowest first.
   long long batch = 0;
+  std::array<R2rKind, Fft::max_rank>
+      kinds{};  ///< They choose the FFTs of a cosine or sine transform.
 
   FftShape() = default;
   explicit FftShape(const Fft& fft)
       : in(fft.in.packed_at(0).precision),
         out(fft.out.packed_at(0).precision),
         rank(fft.rank),
-        batch(fft.batch()) {
+        batch(fft.batch()),
+        kinds(fft.r2r.value_or(Fft::R2r{}).kinds) {
     for (int axis = 0; axis < rank; ++axis)
       extents[rank - 1 - axis] = fft.full_size().axes[axis].extent;
   }

@@ -17,6 +17,8 @@ cudaError_t launch(const Triangular& op, cudaStream_t stream);
 cudaError_t launch(const Gather& gather, cudaStream_t stream);
 cudaError_t launch(const Twiddle& twiddle, cudaStream_t stream);
 cudaError_t launch(const Conjugate& op, cudaStream_t stream);
+cudaError_t launch(const Preprocess& op, cudaStream_t stream);
+cudaError_t launch(const Postprocess& op, cudaStream_t stream);
 cudaError_t launch(const Identity& op, cudaStream_t stream);
 cudaError_t launch(const FillProbes& op, cudaStream_t stream);
 cudaError_t launch(const Permute& op, cudaStream_t stream);

@@ -45,10 +45,18 @@ Samples real_parts(Samples interleaved) {
   return interleaved;
 }
 
+/// What the axes from `begin` to `end` undergo. The first of them bring the scale.
+std::optional<Fft::R2r> r2r_of_axes(const Fft& fft, int begin, int end) {
+  if (!fft.r2r) return std::nullopt;
+  Fft::R2r part{.scale = begin == 0 ? fft.r2r->scale : 1};
+  std::copy_n(fft.r2r->kinds.begin() + begin, end - begin, part.kinds.begin());
+  return part;
+}
+
 /// Each pass takes the axes from one of `edges` to the next. Axis 0 is done while its rows are
 /// real: first for real input, and last for real output.
 Division by_axes(const Fft& fft, const std::vector<int>& edges, Via via) {
-  const bool real_output = !fft.out.is_complex();
+  const bool real_output = fft.operation() == Operation::dft_c2r;
   const Samples between = via == Via::output
                               ? fft.out
                               : Samples{(real_output ? fft.in : fft.out).packed_at(scratch_base)};
@@ -60,7 +68,8 @@ Division by_axes(const Fft& fft, const std::vector<int>& edges, Via via) {
     const int end = edges[group + 1];
     division.phases.push_back(
         {{{end - begin, fft.forward, with_axes_first(turn == 0 ? fft.in : between, begin, end),
-           with_axes_first(turn + 1 == count ? fft.out : between, begin, end)}}});
+           with_axes_first(turn + 1 == count ? fft.out : between, begin, end),
+           r2r_of_axes(fft, begin, end)}}});
   }
   return division;
 }
@@ -152,11 +161,13 @@ bool is_composite(Index n) {
 
 // For rank 1, the matrix takes one more axis, and a split array's two halves another.
 bool can_be_divided(const Fft& fft) {
-  return fft.rank > 1 || (fft.in.view.rank + 2 <= View::max_rank && is_composite(fft.points()));
+  if (fft.rank > 1) return true;
+  return !fft.r2r && fft.in.view.rank + 2 <= View::max_rank && is_composite(fft.points());
 }
 
 std::vector<Division> divisions_of(const Fft& fft, Via via) {
-  const bool output_has_room = fft.rank == 1 ? !fft.is_real() : fft.out.is_complex();
+  const bool output_has_room =
+      fft.rank == 1 ? !fft.is_real() : fft.operation() != Operation::dft_c2r;
   if (!can_be_divided(fft) || (via == Via::output && !output_has_room)) return {};
   if (fft.rank == 1) return {by_factors(fft, via)};
   if (fft.rank == 2) return {by_axes(fft, {0, 1, 2}, via)};

@@ -30,6 +30,10 @@ View memory_of(const Samples& samples) {
   return View::matrix(host.address, host.precision, 1, host.rows(), host.axes[0].stride);
 }
 
+Index larger_array_bytes(const Fft& fft) {
+  return std::max(fft.in.packed_at(0).bytes(), fft.out.packed_at(0).bytes());
+}
+
 bool is_reordered(const Samples& samples) {
   return TransferLayout(samples.whole(), 0).needs_reordering();
 }
@@ -96,6 +100,32 @@ struct TaskWriter {
     send(axis_0_last(*fold.rest), held + first_bytes, spare + first_bytes);
   }
 
+  void transform(const Fft& fft) {
+    program.compute(fft.packed_at(held, fft.is_real() ? spare : held));
+    if (fft.is_real()) std::swap(held, spare);
+  }
+
+  void transform_axis_0(const View& array, R2rKind kind, double scale) {
+    const Fft ffts = ffts_along(array, 0, kind);
+    const View lines = View::matrix(0, array.precision, array.rows(), ffts.batch(), array.rows());
+    program.compute(Preprocess{kind, lines.packed_at(held), ffts.in.packed_at(spare)});
+    std::swap(held, spare);
+    if (ffts.points() > 1) transform(ffts);
+    program.compute(Postprocess{kind, ffts.out.packed_at(held), lines.packed_at(spare), scale});
+    std::swap(held, spare);
+  }
+
+  /// Each axis is transformed as the fastest and then made the slowest, which ends in the old
+  /// order.
+  void transform(View array, int rank, const Fft::R2r& r2r) {
+    for (int axis = 0; axis < rank; ++axis) {
+      transform_axis_0(array, r2r.kinds[axis], axis + 1 == rank ? r2r.scale : 1);
+      array = array.packed_at(held);
+      std::rotate(array.axes.begin(), array.axes.begin() + 1, array.axes.begin() + rank);
+      if (rank > 1) gather(array);
+    }
+  }
+
   void write(const Pass& task) {
     const Fft& fft = task.fft;
     if (task.fold && !fft.forward) {
@@ -103,8 +133,11 @@ struct TaskWriter {
     } else {
       receive(fft.in);
     }
-    program.compute(fft.packed_at(held, fft.is_real() ? spare : held));
-    if (fft.is_real()) std::swap(held, spare);
+    if (fft.r2r) {
+      transform(fft.in.view, fft.rank, *fft.r2r);
+    } else {
+      transform(fft);
+    }
     if (task.twiddle_length != 0) {
       program.compute(
           Twiddle{fft.out.packed_at(held), task.first_column, task.twiddle_length, fft.forward});
@@ -120,7 +153,11 @@ struct TaskWriter {
 }  // namespace
 
 Index buffer_bytes(const Fft& fft) {
-  return std::max(fft.in.packed_at(0).bytes(), fft.out.packed_at(0).bytes());
+  Index bytes = larger_array_bytes(fft);
+  for (int axis = 0; fft.r2r && axis < fft.rank; ++axis)
+    bytes =
+        std::max(bytes, larger_array_bytes(ffts_along(fft.in.view, axis, fft.r2r->kinds[axis])));
+  return bytes;
 }
 
 // Only a complex transform can leave its result where its input was.

@@ -8,7 +8,7 @@
 
 namespace updraft {
 
-/// What the larger of the transform's arrays takes on a device.
+/// The most that the data takes on a device, at any step of the transform.
 Index buffer_bytes(const Fft& fft);
 
 /// One or two.

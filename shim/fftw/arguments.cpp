@@ -29,9 +29,11 @@ Transform placed(Fft fft, const FftArrays& arrays) {
 
 void FftBuilder::add(const Dimension& dimension, bool transformed) {
   if (dimension.extent < 1) refuse(Reason::empty);
+  if (dimension.kind && dimension.extent < dimension.kind->least_length()) refuse(Reason::invalid);
   if (refusal_) return;
   Axes& axes = transformed ? transformed_ : loops_;
   if (dimension.extent == 1) {
+    if (dimension.kind) scale_ *= dimension.kind->weight(1, 0, 0);
     if (transformed && axes.count == 0) axes.list[axes.count++] = {};
     return;
   }
@@ -70,7 +72,6 @@ void FftBuilder::arrange(bool halved) {
 
 Transform FftBuilder::build(const FftArrays& arrays, bool forward) {
   const FftForm form = arrays.form;
-  if (form.is_real_to_real()) return Reason::real_to_real;
   if (refusal_) return *refusal_;
   arrange(form.is_halved());
   const int rank = transformed_.count;
@@ -89,9 +90,18 @@ Transform FftBuilder::build(const FftArrays& arrays, bool forward) {
     if (form.is_halved() && !is_real) array.view.axes[0].extent = array.view.rows() / 2 + 1;
     return array;
   };
-  return placed({rank, forward, samples(&Dimension::in_stride, form.has_real_input()),
-                 samples(&Dimension::out_stride, form.has_real_output())},
-                arrays);
+  Fft fft{rank, forward, samples(&Dimension::in_stride, form.has_real_input()),
+          samples(&Dimension::out_stride, form.has_real_output())};
+  if (form.is_real_to_real()) {
+    Fft::R2r r2r{.scale = scale_};
+    for (int axis = 0; axis < rank; ++axis) {
+      const std::optional<R2rKind>& kind = transformed_.list[axis].kind;
+      if (!kind) return Reason::real_to_real;
+      r2r.kinds[axis] = *kind;
+    }
+    fft.r2r = r2r;
+  }
+  return placed(fft, arrays);
 }
 
 Transform on_arrays(const Fft& planned, const FftArrays& arrays) {

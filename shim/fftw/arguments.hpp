@@ -15,14 +15,18 @@ struct FftForm {
     const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
     if (has("r2c")) operation = Operation::dft_r2c;
     if (has("c2r")) operation = Operation::dft_c2r;
-    if (has("r2r")) operation = Operation::other_transform;
+    if (has("r2r")) operation = Operation::r2r;
     split = has("split");
   }
 
-  constexpr bool is_real_to_real() const { return operation == Operation::other_transform; }
-  constexpr bool has_real_input() const { return operation == Operation::dft_r2c; }
-  constexpr bool has_real_output() const { return operation == Operation::dft_c2r; }
-  constexpr bool is_halved() const { return has_real_input() || has_real_output(); }
+  constexpr bool is_real_to_real() const { return operation == Operation::r2r; }
+  constexpr bool has_real_input() const {
+    return operation == Operation::dft_r2c || is_real_to_real();
+  }
+  constexpr bool has_real_output() const {
+    return operation == Operation::dft_c2r || is_real_to_real();
+  }
+  constexpr bool is_halved() const { return has_real_input() != has_real_output(); }
   /// How many pointers it takes.
   constexpr int arrays() const { return !split ? 2 : is_halved() ? 3 : 4; }
 
@@ -40,6 +44,7 @@ struct Dimension {
   Index extent = 1;
   Index in_stride = 0;
   Index out_stride = 0;
+  std::optional<R2rKind> kind{};  ///< For each transformed axis of a real-to-real transform.
 };
 
 class FftBuilder {
@@ -67,6 +72,7 @@ class FftBuilder {
   Axes transformed_;
   Axes loops_;
   Index elements_ = 1;
+  double scale_ = 1;  // All that cosine and sine transforms of length 1 do.
   std::optional<Reason> refusal_;
 };
 

@@ -1,7 +1,5 @@
 #include "shim/fftw/planner.hpp"
 
-#include <algorithm>
-
 #include "core/fftw_codes.hpp"
 
 namespace updraft {
@@ -23,6 +21,12 @@ template <class Integer>
 Dimension dimension_at(const void* list, int index) {
   const Integer* fields = static_cast<const Integer*>(list) + std::ptrdiff_t{3} * index;
   return {fields[0], fields[1], fields[2]};
+}
+
+void add_real_to_real(FftBuilder& builder, Dimension dimension, int code) {
+  dimension.kind = kind_of_fftw_code(code);
+  if (!dimension.kind) builder.refuse(Reason::real_to_real);
+  builder.add(dimension, true);
 }
 
 }  // namespace
@@ -81,41 +85,60 @@ PlannerCall PlannerSignature::read(const Frame& frame) const {
       interface_ >= Interface::guru ? read_guru(reader, builder) : read_row_major(reader, builder);
   bool forward = form_.operation != Operation::dft_c2r;
   if (form_.operation == Operation::dft && !form_.split) forward = reader.integer() == fftw_forward;
-  if (form_.is_real_to_real()) {
-    for (int kind = 0; kind < std::max(fixed_rank_, 1); ++kind) reader.address();
-  }
   const auto flags = static_cast<unsigned>(reader.integer());
   return {frame, is_fortran_, reader.taken(), flags, builder.build(arrays, forward)};
 }
 
-// Fortran's three lists are in the same order as C's one, so the last is the halved axis.
-void PlannerSignature::read_guru_axes(Reader& reader, FftBuilder& builder, bool transformed) const {
-  const int count = reader.integer();
-  const int* first = reader.list();
-  const int* in_strides = is_fortran_ ? reader.list() : nullptr;
-  const int* out_strides = is_fortran_ ? reader.list() : nullptr;
+struct PlannerSignature::GuruAxes {
+  int count = 0;
+  const int* first = nullptr;  ///< C's only list, or Fortran's extents.
+  const int* in_strides = nullptr;
+  const int* out_strides = nullptr;
+};
+
+PlannerSignature::GuruAxes PlannerSignature::read_guru_axes(Reader& reader) const {
+  if (!is_fortran_) return {reader.integer(), reader.list()};
+  return {reader.integer(), reader.list(), reader.list(), reader.list()};
+}
+
+// Fortran's three lists are in the same order as C's one, so the last is the halved axis. Its kinds
+// are nevertheless in the reverse order, as for the other planners.
+void PlannerSignature::add_guru_axes(FftBuilder& builder, const GuruAxes& axes, bool transformed,
+                                     const int* kinds) const {
+  const auto [count, first, in_strides, out_strides] = axes;
   if (count < 0 || count > longest_list) return builder.refuse(Reason::rank);
   for (int i = count - 1; i >= 0; --i) {
     const Dimension dimension = is_fortran_ ? Dimension{first[i], in_strides[i], out_strides[i]}
                                 : interface_ == Interface::guru ? dimension_at<int>(first, i)
                                                                 : dimension_at<Index>(first, i);
-    builder.add(dimension, transformed);
+    if (kinds != nullptr) {
+      add_real_to_real(builder, dimension, entry(kinds, count, count - 1 - i));
+    } else {
+      builder.add(dimension, transformed);
+    }
   }
 }
 
 FftArrays PlannerSignature::read_guru(Reader& reader, FftBuilder& builder) const {
-  read_guru_axes(reader, builder, true);
-  read_guru_axes(reader, builder, false);
+  const GuruAxes transformed = read_guru_axes(reader);
+  const GuruAxes loops = read_guru_axes(reader);
   FftArrays arrays{form_};
   for (int i = 0; i < form_.arrays(); ++i) arrays.addresses[i] = reader.address();
+  add_guru_axes(builder, transformed, true, form_.is_real_to_real() ? reader.list() : nullptr);
+  add_guru_axes(builder, loops, false, nullptr);
   return arrays;
 }
 
 FftArrays PlannerSignature::read_row_major(Reader& reader, FftBuilder& builder) const {
-  std::array<int, Fft::max_rank> listed{};
-  for (int i = 0; i < fixed_rank_; ++i) listed[i] = reader.integer();
+  using Listed = std::array<int, Fft::max_rank>;
+  const auto read_list = [&](Listed& listed) {
+    for (int i = 0; i < fixed_rank_; ++i) listed[i] = reader.integer();
+    return fixed_rank_ > 0 ? listed.data() : reader.list();
+  };
+  Listed listed_extents{};
+  Listed listed_kinds{};
   const int rank = fixed_rank_ > 0 ? fixed_rank_ : reader.integer();
-  const int* extents = fixed_rank_ > 0 ? listed.data() : reader.list();
+  const int* extents = read_list(listed_extents);
   const bool advanced = interface_ == Interface::advanced;
   const int batch = advanced ? reader.integer() : 1;
   const auto read_array = [&] {
@@ -126,26 +149,27 @@ FftArrays PlannerSignature::read_row_major(Reader& reader, FftBuilder& builder) 
   const Embedding in = read_array();
   const Embedding out = read_array();
   const FftArrays arrays{form_, {in.address, out.address}};
+  const int* kinds = form_.is_real_to_real() ? read_list(listed_kinds) : nullptr;
   if (rank < 0 || rank > longest_list) {
     builder.refuse(Reason::rank);
     return arrays;
   }
 
-  // Axes are counted from the fastest, which Fortran lists first and C last.
-  const auto entry = [&](const int* list, int axis) -> Index {
-    return list[is_fortran_ ? axis : rank - 1 - axis];
-  };
-  const auto room = [&](const Embedding& array, bool is_real, int axis) {
-    if (array.extents != nullptr) return entry(array.extents, axis);
-    const Index extent = entry(extents, axis);
+  const auto room = [&](const Embedding& array, bool is_real, int axis) -> Index {
+    if (array.extents != nullptr) return entry(array.extents, rank, axis);
+    const Index extent = entry(extents, rank, axis);
     if (axis > 0 || !form_.is_halved()) return extent;
     if (!is_real) return extent / 2 + 1;
     return in.address == out.address ? 2 * (extent / 2 + 1) : extent;
   };
   Dimension dimension{1, in.stride, out.stride};
   for (int axis = 0; axis < rank; ++axis) {
-    dimension.extent = entry(extents, axis);
-    builder.add(dimension, true);
+    dimension.extent = entry(extents, rank, axis);
+    if (kinds != nullptr) {
+      add_real_to_real(builder, dimension, entry(kinds, rank, axis));
+    } else {
+      builder.add(dimension, true);
+    }
     const auto step_out = [&](Index& stride, const Embedding& array, bool is_real) {
       if (axis + 1 < rank && __builtin_mul_overflow(stride, room(array, is_real, axis), &stride))
         builder.refuse(Reason::layout);

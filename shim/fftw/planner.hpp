@@ -36,7 +36,15 @@ class PlannerSignature {
   enum class Interface : std::uint8_t { basic, advanced, guru, guru64 };
   class Reader;
 
-  void read_guru_axes(Reader& reader, FftBuilder& builder, bool transformed) const;
+  struct GuruAxes;
+
+  GuruAxes read_guru_axes(Reader& reader) const;
+  void add_guru_axes(FftBuilder& builder, const GuruAxes& axes, bool transformed,
+                     const int* kinds) const;
+  /// `axis` counts from the fastest, which Fortran lists first and C last.
+  int entry(const int* list, int rank, int axis) const {
+    return list[is_fortran_ ? axis : rank - 1 - axis];
+  }
   FftArrays read_guru(Reader& reader, FftBuilder& builder) const;
   FftArrays read_row_major(Reader& reader, FftBuilder& builder) const;
 

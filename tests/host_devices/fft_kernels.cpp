@@ -2,6 +2,7 @@
 #include <numbers>
 #include <vector>
 
+#include "core/r2r_methods.hpp"
 #include "tests/host_devices/kernels.hpp"
 
 namespace updraft::test {
@@ -103,6 +104,13 @@ void map_entries(const View& dense, Map map) {
   });
 }
 
+template <class AnyOp>
+void write_entries(const AnyOp& op) {
+  with_entries_of(op, [](const auto& entries) {
+    for (Index index = 0; index < entries.count; ++index) entries.write(index);
+  });
+}
+
 }  // namespace
 
 void run_on_host(const Fft& fft) {
@@ -148,5 +156,9 @@ void run_on_host(const Twiddle& twiddle) {
 void run_on_host(const Conjugate& op) {
   map_entries(op.data, [](Index, Scalar value) { return std::conj(value); });
 }
+
+void run_on_host(const Preprocess& op) { write_entries(op); }
+
+void run_on_host(const Postprocess& op) { write_entries(op); }
 
 }  // namespace updraft::test

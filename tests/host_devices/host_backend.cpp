@@ -243,6 +243,7 @@ Status HostDevice::compute(const Op& op, Address workspace) {
   if (const auto* fft = std::get_if<Fft>(&op)) {
     require(*fft == fft->packed_at(fft->in.view.address, fft->out.view.address),
             "an FFT is dense and interleaved");
+    require(!fft->r2r, "a cosine or sine transform comes as its steps");
     require(fft->is_real() ? !fft->overwrites_input() : fft->in == fft->out,
             "only a complex FFT is in place");
     plans_.use(FftShape(*fft), [] {
@@ -254,6 +255,12 @@ Status HostDevice::compute(const Op& op, Address workspace) {
     require(gather->to == gather->from.packed_at(gather->to.address) &&
                 !overlap(gather->from, gather->to),
             "a gather fills a dense array elsewhere");
+  }
+  if (std::holds_alternative<Preprocess>(op) || std::holds_alternative<Postprocess>(op)) {
+    const View& from = used.inputs[0];
+    require(from.is_dense() && used.output.is_dense() && from.columns() == used.output.columns() &&
+                !overlap(from, used.output),
+            "columns are processed from one dense matrix into another");
   }
   if (std::holds_alternative<Twiddle>(op) || std::holds_alternative<Conjugate>(op)) {
     require(used.output.is_dense() && is_complex(used.output.precision),

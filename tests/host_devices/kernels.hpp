@@ -13,6 +13,8 @@ void run_on_host(const Fft& fft);
 void run_on_host(const Gather& gather);
 void run_on_host(const Twiddle& twiddle);
 void run_on_host(const Conjugate& op);
+void run_on_host(const Preprocess& op);
+void run_on_host(const Postprocess& op);
 void run_on_host(const Identity& op);
 void run_on_host(const FillProbes& op);
 void run_on_host(const Perturb& op);

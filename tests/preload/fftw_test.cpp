@@ -51,6 +51,17 @@ TEST_CASE("Transforms of any kind, layout and placement agree with FFTW", "[devi
   check_routes("two_loop_dimensions", {0, 2});
 }
 
+TEST_CASE("Cosine and sine transforms from every planner agree with FFTW", "[device]") {
+  const Run run = run_scenario("every_r2r_planner");
+  CHECK(run.routines == Routines{{"fftw_r2r", {0, 39}}, {"fftwf_r2r", {0, 39}}});
+  CHECK(run_scenario("random_r2r_transforms").total() == Calls{0, 120});
+  CHECK(run_scenario("r2r_axes_of_length_1_and_2").total() == Calls{0, 30});
+}
+
+TEST_CASE("Long cosine and sine transforms are as accurate as an FFT", "[device]") {
+  CHECK(run_scenario("long_r2r_transforms").total() == Calls{0, 32});
+}
+
 TEST_CASE("c2r treats its input as FFTW does", "[device]") {
   check_routes("input_that_is_not_hermitian", {0, 16});
   check_routes("preserved_input", {0, 1});
@@ -64,10 +75,12 @@ TEST_CASE("A plan may be shared by threads, and by owners", "[device]") {
 TEST_CASE("All other plans are FFTW's own business, and the report says why") {
   CHECK(run_scenario("transforms_only_fftw_does").cpu_reasons ==
         Reasons{{"rank", 3}, {"empty", 1}, {"layout", 1}, {"foreign_plan", 1}, {"unlike_plan", 2}});
+  CHECK(run_scenario("r2r_transforms_only_fftw_does").cpu_reasons ==
+        Reasons{{"real_to_real", 3}, {"rank", 2}, {"foreign_plan", 1}});
   CHECK(run_preloaded({"whole_fftw"}).cpu_reasons ==
-        Reasons{{"real_to_real", 12}, {"long_double", 7}});
+        Reasons{{"real_to_real", 4}, {"long_double", 7}});
   CHECK(run_preloaded({"whole_fftw"}, {{"UPDRAFT_REPORT", "stderr"}})
-            .err.find(" 6  a cosine, sine, Hartley") != std::string::npos);
+            .err.find("Hartley or half-complex") != std::string::npos);
   check_routes("refused_plans", {0, 0});
   check_routes("reused_plan_addresses", {400, 0});
 }
@@ -79,14 +92,18 @@ TEST_CASE("Thousands of sizes leave memory bounded") {
 TEST_CASE("C++ and Fortran programs get all of FFTW from Updraft", "[device]") {
   check_both_links("whole_fftw", {{"fftw_dft_r2c", {0, 1}},
                                   {"fftwf_dft_r2c", {0, 1}},
-                                  {"fftw_other", {6, 0}},
-                                  {"fftwf_other", {6, 0}},
+                                  {"fftw_r2r", {0, 4}},
+                                  {"fftwf_r2r", {0, 4}},
+                                  {"fftw_other", {2, 0}},
+                                  {"fftwf_other", {2, 0}},
                                   {"fftwl_other", {7, 0}}});
   check_both_links("fftw_77", {{"fftw_dft_r2c", {0, 1}},
                                {"fftw_dft_c2r", {0, 1}},
+                               {"fftw_r2r", {0, 1}},
                                {"fftw_other", {1, 0}},
                                {"fftwf_dft", {0, 1}}});
-  check_both_links("fftw_2003", {{"fftw_dft_r2c", {0, 1}}, {"fftw_dft_c2r", {0, 1}}});
+  check_both_links("fftw_2003",
+                   {{"fftw_dft_r2c", {0, 1}}, {"fftw_dft_c2r", {0, 1}}, {"fftw_r2r", {0, 1}}});
 }
 
 TEST_CASE("FFTW's own strings, and probes for its parts, are what they were without the preload") {

@@ -7,8 +7,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <span>
 
+#include "core/fftw_codes.hpp"
+#include "core/foreign_call.hpp"
 #include "tests/programs/fftw_caller.hpp"
 #include "tests/programs/scenario.hpp"
 
@@ -51,15 +55,25 @@ bool planner_survives(const FftCase& problem) {
   return status == 0;
 }
 
-const Scenario random_transforms("random_transforms", [] {
-  Random random(40);
-  for (int done = 0; done < 250;) {
+/// Any complex or halved form will do if none is given.
+void check_random_transforms(Random random, int count, std::optional<FftForm> form) {
+  for (int done = 0; done < count;) {
     const Language& language = languages[random.between(0, 2)];
     const Planner planner = language.empty() && random.coin() ? Planner::guru64 : Planner::guru;
-    const FftCase problem(random, FftRecipe::any(random, 3000));
+    FftRecipe recipe = FftRecipe::any(random, 3000);
+    recipe.form = form.value_or(recipe.form);
+    // FFTW 3.3.10 plans some of these, and then overwrites inputs that it has yet to read.
+    if (recipe.form.is_real_to_real() && recipe.siting == Siting::transposed_in_place) continue;
+    const FftCase problem(random, recipe);
     done += planner_survives(problem) && transform(random, problem, planner, language) ? 1 : 0;
   }
-});
+}
+
+const Scenario random_transforms("random_transforms",
+                                 [] { check_random_transforms(Random(40), 250, std::nullopt); });
+
+const Scenario random_r2r_transforms("random_r2r_transforms",
+                                     [] { check_random_transforms(Random(45), 120, r2r_form); });
 
 void check_planner(Random& random, FftRecipe recipe, Planner planner, const Language& language) {
   recipe.extents = {random.pick<Index>({6, 7}), 5, 4};
@@ -72,11 +86,10 @@ void check_planner(Random& random, FftRecipe recipe, Planner planner, const Lang
   } while (!transform(random, {random, recipe}, planner, language));
 }
 
-const Scenario every_planner("every_planner", [] {
+void check_every_planner(Random random, std::span<const FftForm> forms) {
   using enum Planner;
-  Random random(41);
   for (const Precision precision : {Precision::c, Precision::z}) {
-    for (const FftForm form : fft_forms) {
+    for (const FftForm form : forms) {
       for (const Language& language : languages) {
         for (const Planner planner : {fixed_rank, basic, advanced, guru, guru64}) {
           if ((form.split && planner < guru) || (planner == guru64 && !language.empty())) continue;
@@ -84,6 +97,66 @@ const Scenario every_planner("every_planner", [] {
             check_planner(random, {form, precision, rank, {}}, planner, language);
         }
       }
+    }
+  }
+}
+
+const Scenario every_planner("every_planner", [] { check_every_planner(Random(41), fft_forms); });
+
+const Scenario every_r2r_planner("every_r2r_planner",
+                                 [] { check_every_planner(Random(46), std::array{r2r_form}); });
+
+/// The error of a transform of noise, relative to its norm and in units of the precision.
+template <class Real>
+double r2r_error(Random& random, int n, fftw_r2r_kind kind) {
+  static void* const extended = dlopen("libfftw3l.so.3", RTLD_LAZY);
+  std::vector<Real> x(n);
+  for (Real& value : x) value = static_cast<Real>(random.between(-1'000'000, 3'000'000));
+  std::vector<long double> exact(x.begin(), x.end());
+  // The guru planner calls no other, so the preload never sees this plan.
+  const fftw_iodim64 line{n, 1, 1};
+  void* reference = call<void*>(dlsym(extended, "fftwl_plan_guru64_r2r"), 1, &line, 0, nullptr,
+                                exact.data(), exact.data(), &kind, FFTW_ESTIMATE);
+  call<void>(dlsym(extended, "fftwl_execute"), reference);
+  call<void>(dlsym(extended, "fftwl_destroy_plan"), reference);
+  if constexpr (std::is_same_v<Real, double>) {
+    run_once(fftw_plan_r2r_1d(n, x.data(), x.data(), kind, FFTW_ESTIMATE));
+  } else {
+    fftwf_plan plan = fftwf_plan_r2r_1d(n, x.data(), x.data(), kind, FFTW_ESTIMATE);
+    fftwf_execute(plan);
+    fftwf_destroy_plan(plan);
+  }
+  long double error = 0;
+  long double norm = 0;
+  for (int k = 0; k < n; ++k) {
+    error += (x[k] - exact[k]) * (x[k] - exact[k]);
+    norm += exact[k] * exact[k];
+  }
+  return static_cast<double>(std::sqrt(error / norm)) / std::numeric_limits<Real>::epsilon();
+}
+
+const Scenario long_r2r_transforms("long_r2r_transforms", [] {
+  Random random(47);
+  for (int code = FFTW_REDFT00; code <= FFTW_RODFT11; ++code) {
+    for (const int n : {8191, 8192}) {
+      const auto kind = static_cast<fftw_r2r_kind>(code);
+      expect(r2r_error<float>(random, n, kind) < 8 && r2r_error<double>(random, n, kind) < 8,
+             "the error is that of an FFT");
+    }
+  }
+});
+
+const Scenario r2r_axes_of_length_1_and_2("r2r_axes_of_length_1_and_2", [] {
+  Random random(48);
+  for (const R2rKind kind : fftw_r2r_kinds) {
+    for (const Index n : {1, 2}) {
+      if (n < kind.least_length()) continue;
+      FftRecipe recipe{r2r_form, Precision::z, 2, {n, 5}, Siting::apart, Layout::dense, {kind}};
+      expect(transform(random, {random, recipe}), "there is a plan");
+      recipe.rank = 3;
+      recipe.extents = {n, 3, n};
+      recipe.kinds = {kind, kind, kind};
+      expect(transform(random, {random, recipe}), "there is a plan");
     }
   }
 });

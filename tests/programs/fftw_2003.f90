@@ -9,10 +9,10 @@ program modern
   use fftw3
   implicit none
 
-  type(c_ptr) :: memory, there, back
+  type(c_ptr) :: memory, there, back, cosines
   real(c_double), pointer :: x(:, :, :)
   complex(c_double_complex), pointer :: spectrum(:, :, :)
-  real(c_double) :: original(9, 4, 3)
+  real(c_double) :: original(9, 4, 3), ones(9, 4), sums(9, 4)
 
   memory = fftw_alloc_complex(int(5 * 4 * 3, c_size_t))
   call c_f_pointer(memory, x, [10, 4, 3])
@@ -27,6 +27,12 @@ program modern
   call fftw_execute_dft_c2r(back, spectrum, x)
   if (maxval(abs(x(:9, :, :) / size(original) - original)) > 1d-13) error stop 'c2r'
 
+  cosines = fftw_plan_r2r_2d(4, 9, ones, sums, FFTW_REDFT00, FFTW_REDFT10, FFTW_MEASURE)
+  ones = 1
+  call fftw_execute_r2r(cosines, ones, sums)
+  if (abs(sums(1, 1) - 108) > 1d-12) error stop 'r2r'
+
+  call fftw_destroy_plan(cosines)
   call fftw_destroy_plan(there)
   call fftw_destroy_plan(back)
   call fftw_free(memory)

@@ -39,6 +39,13 @@
       call dfftw_destroy_plan(plan)
       if (abs(y(1, 1) - 96) .gt. 1d-12) error stop 'r2r'
 
+      y = 1
+      call dfftw_plan_r2r_2d(plan, 8, 6, y, y, FFTW_REDFT10,
+     &                       FFTW_REDFT00, FFTW_ESTIMATE)
+      call dfftw_execute_r2r(plan, y, y)
+      call dfftw_destroy_plan(plan)
+      if (abs(y(1, 1) - 160) .gt. 1d-12) error stop 'cosines'
+
       call sfftw_plan_dft_3d(plan, 7, 3, 2, c, d, FFTW_BACKWARD,
      &                       FFTW_MEASURE)
       c = 0

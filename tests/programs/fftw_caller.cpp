@@ -6,6 +6,7 @@
 #include <deque>
 #include <tuple>
 
+#include "core/fftw_codes.hpp"
 #include "core/foreign_call.hpp"
 #include "tests/programs/scenario.hpp"
 
@@ -63,7 +64,8 @@ void add_guru_axes(Arguments& arguments, std::vector<Dimension> axes, Planner pl
     std::ranges::transform(axes, column.begin(), field);
     if (arguments.is_fortran()) arguments.list(column);
   }
-  for (const auto [extent, in, out] : axes) triples.insert(triples.end(), {extent, in, out});
+  for (const Dimension& axis : axes)
+    triples.insert(triples.end(), {axis.extent, axis.in_stride, axis.out_stride});
   if (planner == Planner::guru64) {
     arguments.list<Index>(triples);
   } else if (!arguments.is_fortran()) {
@@ -101,6 +103,15 @@ void add_row_major(Arguments& arguments, const FftCase& problem, Planner planner
   }
 }
 
+/// Fortran lists the fastest axis's first, even for the guru planner.
+void add_kinds(Arguments& arguments, const FftRecipe& recipe, Planner planner) {
+  std::vector<Index> codes(recipe.rank);
+  std::ranges::transform(recipe.kinds, codes.begin(), fftw_code_of);
+  if (!arguments.is_fortran()) std::ranges::reverse(codes);
+  if (planner != Planner::fixed_rank) return arguments.list(codes);
+  for (const Index code : codes) arguments.integer(code);
+}
+
 }  // namespace
 
 Fftw Fftw::real(Precision precision) {
@@ -120,7 +131,8 @@ void* Fftw::plan(const FftCase& problem, Planner planner, const Language& langua
   } else {
     add_row_major(arguments, problem, planner);
   }
-  if (!recipe.form.is_halved() && !recipe.form.split)
+  if (recipe.form.is_real_to_real()) add_kinds(arguments, recipe, planner);
+  if (recipe.form.operation == Operation::dft && !recipe.form.split)
     arguments.integer(problem.forward ? FFTW_FORWARD : FFTW_BACKWARD);
   arguments.integer(FFTW_ESTIMATE | FFTW_UNALIGNED);
   std::string stem = std::array{"plan_", "plan_", "plan_many_", "plan_guru_",
@@ -155,8 +167,8 @@ bool transform(Random& random, FftCase problem, Planner planner, const Language&
   const Fftw fftw{problem.recipe.precision};
   const Fftw real = Fftw::real(fftw.precision);
   const auto any_language = [&] { return languages[random.between(0, 2)]; };
-  const bool may_spoil_input =
-      problem.recipe.form.has_real_output() || problem.recipe.siting != FftRecipe::Siting::apart;
+  const bool may_spoil_input = problem.recipe.form.operation == Operation::dft_c2r ||
+                               problem.recipe.siting != FftRecipe::Siting::apart;
   const FftCase other = problem;
   const FftCase reference = problem;
   const bool new_arrays = random.coin();

@@ -54,6 +54,29 @@ const Scenario transforms_only_fftw_does("transforms_only_fftw_does", [] {
   fftw_destroy_plan(apart);
 });
 
+const Scenario r2r_transforms_only_fftw_does("r2r_transforms_only_fftw_does", [] {
+  const auto check = [](double first, std::vector<int> n, std::vector<fftw_r2r_kind> kinds) {
+    std::vector<double> x(16, 1);
+    run_once(fftw_plan_r2r(static_cast<int>(n.size()), n.data(), x.data(), x.data(), kinds.data(),
+                           quickly));
+    expect(x[0] == first, "the first output is right");
+  };
+  for (const fftw_r2r_kind kind : {FFTW_R2HC, FFTW_HC2R, FFTW_DHT})
+    check(16, {2, 4}, {kind, FFTW_REDFT10});
+  check(2, {1}, {FFTW_REDFT10});
+  check(256, {2, 2, 2, 2}, {FFTW_REDFT10, FFTW_REDFT10, FFTW_REDFT10, FFTW_REDFT10});
+
+  const auto unseen = reinterpret_cast<decltype(&fftw_plan_guru64_r2r)>(
+      dlsym(Fftw::real(Precision::z).scope, "fftw_plan_guru64_r2r"));
+  const fftw_iodim64 line{8, 1, 1};
+  const fftw_r2r_kind kind = FFTW_REDFT10;
+  std::vector<double> x(8, 1);
+  fftw_plan foreign = unseen(1, &line, 0, nullptr, x.data(), x.data(), &kind, quickly);
+  fftw_execute_r2r(foreign, x.data(), x.data());
+  fftw_destroy_plan(foreign);
+  expect(x[0] == 16, "a plan like FFTW-MPI's runs");
+});
+
 const Scenario refused_plans("refused_plans", [] {
   std::vector<Scalar> values(4096);
   auto* x = for_fftw(values);

@@ -31,6 +31,44 @@ Values sum_along(const Values& values, Index stride, Index length, Index read, I
   return sums;
 }
 
+/// A cosine or sine transform along one axis of dense values.
+Values weigh_along(const Values& values, Index stride, Index length, R2rKind kind) {
+  Values sums(values.size());
+  std::vector<double> weights(length);
+  for (Index k = 0; k < length; ++k) {
+    for (Index j = 0; j < length; ++j) weights[j] = kind.weight(length, j, k);
+    for (Index line = 0; line < std::ssize(values) / length; ++line) {
+      const Index start = line / stride * stride * length + line % stride;
+      for (Index j = 0; j < length; ++j)
+        sums[start + k * stride] += weights[j] * values[start + j * stride];
+    }
+  }
+  return sums;
+}
+
+/// Axis 0 is done while the rows are real: first for real input, and last for real output.
+Values fourier_transform(Values values, const FftRecipe& recipe, bool forward, Index read,
+                         Index written) {
+  const auto sum_halved_axis = [&] {
+    values = sum_along(values, 1, recipe.extents[0], read, written, forward);
+  };
+  if (!recipe.form.has_real_output()) sum_halved_axis();
+  Index stride = std::min(read, written);
+  for (int axis = 1; axis < recipe.rank; stride *= recipe.extents[axis++]) {
+    const Index length = recipe.extents[axis];
+    values = sum_along(values, stride, length, length, length, forward);
+  }
+  if (recipe.form.has_real_output()) sum_halved_axis();
+  return values;
+}
+
+Values real_to_real_transform(Values values, const FftRecipe& recipe) {
+  Index stride = 1;
+  for (int axis = 0; axis < recipe.rank; stride *= recipe.extents[axis++])
+    values = weigh_along(values, stride, recipe.extents[axis], recipe.kinds[axis]);
+  return values;
+}
+
 }  // namespace
 
 FftRecipe FftRecipe::any(Random& random, Index most_elements) {
@@ -53,8 +91,8 @@ FftRecipe FftRecipe::any(Random& random, Index most_elements) {
 
 FftCase::FftCase(Random& random, const FftRecipe& recipe)
     : recipe(recipe),
-      forward(recipe.form.is_halved() ? recipe.form.has_real_input()
-                                      : recipe.form.split || random.coin()),
+      forward(recipe.form.operation != Operation::dft ? recipe.form.has_real_input()
+                                                      : recipe.form.split || random.coin()),
       in_{recipe.extents, !recipe.form.has_real_input()},
       out_{recipe.extents, !recipe.form.has_real_output()} {
   for (Side* side : {&in_, &out_}) {
@@ -64,9 +102,19 @@ FftCase::FftCase(Random& random, const FftRecipe& recipe)
   memory_ = Array(real_of(recipe.precision), place_arrays(random));
   for (std::size_t axis = 0; axis < recipe.extents.size(); ++axis)
     dimensions.push_back({recipe.extents[axis], in_.strides[axis], out_.strides[axis]});
+  if (recipe.form.is_real_to_real()) choose_kinds(random);
   for (const Index place : in_.places()) memory_.set(place, random.value(Precision::d));
   original_ = memory_;
   solve();
+}
+
+void FftCase::choose_kinds(Random& random) {
+  std::vector<R2rKind>& kinds = recipe.kinds;
+  while (std::ssize(kinds) < recipe.rank) {
+    const R2rKind kind{random.coin(), static_cast<std::uint8_t>(random.between(1, 4))};
+    if (recipe.extents[kinds.size()] >= kind.least_length()) kinds.push_back(kind);
+  }
+  for (int axis = 0; axis < recipe.rank; ++axis) dimensions[axis].kind = kinds[axis];
 }
 
 /// Real parts and imaginary parts in turn.
@@ -127,9 +175,9 @@ Index FftCase::place_arrays(Random& random) {
   Side& wide = in_.is_complex ? in_ : out_;
   Side& other = in_.is_complex ? out_ : in_;
   const bool apart = recipe.siting == Siting::apart;
-  const bool padded = recipe.siting == Siting::in_place && !other.is_complex;
+  const bool padded = recipe.siting == Siting::in_place && recipe.form.is_halved();
   // FFTW may use the input of a c2r as scratch space.
-  const bool may_repeat = apart && out_.is_complex;
+  const bool may_repeat = apart && recipe.form.operation != Operation::dft_c2r;
   lay_out(random, wide, padded, may_repeat && &wide == &in_);
   lay_out(random, other, false, may_repeat && &other == &in_);
   if (padded && wide.split) {
@@ -153,16 +201,9 @@ void FftCase::solve() {
     const double real = memory_.get(*place++).real();
     values.emplace_back(real, in_.is_complex ? memory_.get(*place++).real() : 0);
   }
-  const auto sum_halved_axis = [&] {
-    values = sum_along(values, 1, recipe.extents[0], in_.extents[0], out_.extents[0], forward);
-  };
-  if (out_.is_complex) sum_halved_axis();
-  Index stride = std::min(in_.extents[0], out_.extents[0]);
-  for (int axis = 1; axis < recipe.rank; stride *= recipe.extents[axis++]) {
-    const Index length = recipe.extents[axis];
-    values = sum_along(values, stride, length, length, length, forward);
-  }
-  if (!out_.is_complex) sum_halved_axis();
+  values = recipe.form.is_real_to_real()
+               ? real_to_real_transform(values, recipe)
+               : fourier_transform(values, recipe, forward, in_.extents[0], out_.extents[0]);
   for (const Scalar value : values) {
     answers_.push_back(value.real());
     if (out_.is_complex) answers_.push_back(value.imag());

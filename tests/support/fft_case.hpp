@@ -12,6 +12,8 @@ inline constexpr std::array fft_forms{FftForm("dft"),       FftForm("r2c"),
                                       FftForm("c2r"),       FftForm("split_dft"),
                                       FftForm("split_r2c"), FftForm("split_c2r")};
 
+inline constexpr FftForm r2r_form("r2r");
+
 struct FftRecipe {
   enum class Layout : std::uint8_t {
     dense,     ///< As for the basic planners.
@@ -33,6 +35,7 @@ struct FftRecipe {
   std::vector<Index> extents;  ///< The transformed ones first, from the halved one on.
   Siting siting = Siting::apart;
   Layout layout = Layout::any;
+  std::vector<R2rKind> kinds{};  ///< Of an r2r's axes. Those left out are random.
 };
 
 class FftCase {
@@ -69,6 +72,7 @@ class FftCase {
   void lay_out(Random& random, Side& side, bool halved_axis_first, bool may_repeat) const;
   Index set_aside(Random& random, Side& side, Index free) const;
   Index place_arrays(Random& random);
+  void choose_kinds(Random& random);
   void solve();
 
   Side in_, out_;
