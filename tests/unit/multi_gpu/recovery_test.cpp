@@ -165,8 +165,9 @@ TEST_CASE("After any failure, a transform is finished by the other devices or ha
                FftRecipe{FftForm("split_dft"), Precision::c, 1, {60, 9}, in_place, any},
                FftRecipe{FftForm("c2r"), Precision::z, 1, {60, 9}, apart, any},
                FftRecipe{r2r_form, Precision::c, 1, {41, 9}, in_place, embedded},
+               // This goes in passes on three devices or more.
+               FftRecipe{r2r_form, Precision::z, 2, {6, 5, 2}, in_place, dense},
                // These go in passes.
-               FftRecipe{r2r_form, Precision::z, 2, {24, 11}, in_place, dense},
                FftRecipe{FftForm("dft"), Precision::z, 2, {48, 6}, in_place, dense},
                FftRecipe{FftForm("r2c"), Precision::z, 1, {256}, in_place, dense});
   for (const HostOptions& host : machines()) {
