@@ -19,6 +19,8 @@ namespace detail {
     "hidden")]] extern constinit std::array<std::atomic<std::uint64_t>, Routine::count>
     least_product_examined;
 [[gnu::visibility("hidden")]] extern constinit std::atomic<bool> every_plan_examined;
+/// The elements of A from which a call is offered with its wrapper. Zero before the first call.
+[[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_wrapped_elements;
 /// Those that `auto` mode might offload.
 [[gnu::visibility("hidden")]] extern constinit PlanTable plans;
 }  // namespace detail
@@ -61,6 +63,7 @@ struct MatrixCall {
   bool is_ordinary = false;  ///< Any other goes to a GPU only if its operands are there.
   int cpu_threads = 0;       ///< Zero if unknown.
   BlasIdentity cpu_library{};
+  double wrapper_seconds = 0;  ///< What the CPU would spend around the routine.
 };
 
 /// Offers a call. Unless it is then done, the caller runs it on the CPU. Either way it concludes

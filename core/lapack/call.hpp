@@ -33,6 +33,8 @@ enum class Pivoting : std::uint8_t {
   columns,    ///< Where each column came from, as geqp3's.
 };
 
+struct Wrapper;
+
 /// An array that the routine lacks, or that was not asked for, has no elements.
 struct Lapack {
   Routine routine{Operation::getrf};
@@ -68,6 +70,11 @@ struct Lapack {
   bool overwrites_b = true;
   bool applies_factors = false;  ///< Whether all its work is on B.
   Method method = Method::fastest;
+
+  /// What a library such as NumPy does around the routine, if that is taken too. The arrays may
+  /// then have any strides and precisions, and none is both read and written.
+  const Wrapper* wrapper = nullptr;
+  bool requires_finite = false;  ///< Of all of each input, even where the routine reads half.
 
   Index order() const { return std::min(a.rows(), a.columns()); }
   bool finds_vectors() const { return left.elements() > 0 || right.elements() > 0; }

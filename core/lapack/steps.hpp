@@ -60,6 +60,9 @@ class Steps {
   View upload_hermitian(const View& host);
 
   void run(const Op& op) { sink_.compute(op); }
+  /// Runs a routine whose arrays are on the device. It may spoil all that LAPACK may change, and
+  /// the half of a matrix that it does not read.
+  void run_routine(const Lapack& call);
 
   /// Rejects a matrix in the range where LAPACK rescales, or that is not finite.
   void require_well_scaled(const View& matrix, const Triangle& part = {});
@@ -104,6 +107,7 @@ class Steps {
   const Lapack& call_;
   Sink& sink_;
   std::vector<Output> outputs_;
+  bool is_nested_ = false;  ///< The call's own arrays are on the device too.
 };
 
 }  // namespace updraft
