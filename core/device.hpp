@@ -157,7 +157,7 @@ class Backend {
 };
 
 /// A module's one export. The number changes with any type on this seam.
-constexpr const char* backend_entry_name = "updraft_backend_9";
-extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_9();
+constexpr const char* backend_entry_name = "updraft_backend_10";
+extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_10();
 
 }  // namespace updraft

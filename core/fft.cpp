@@ -27,9 +27,25 @@ View Samples::packed_at(Address start) const {
   return packed;
 }
 
+View Fft::extended_input() const {
+  View extended = in.view;
+  if (!extension) return extended;
+  extended.precision = extension->precision;
+  for (int axis = 0; axis < rank; ++axis) extended.axes[axis].extent = extension->extents[axis];
+  return extended;
+}
+
+Fft Fft::packed_at(Address input, Address output) const {
+  const View from = extension ? extended_input().packed_at(input) : in.packed_at(input);
+  View to = out.packed_at(output);
+  to.precision = out.is_complex() ? complex_of(from.precision) : real_of(from.precision);
+  return {rank, forward != is_conjugated(), {from}, {to}, r2r};
+}
+
 Index Fft::points() const {
+  const View full = full_size();
   Index count = 1;
-  for (int axis = 0; axis < rank; ++axis) count *= full_size().axes[axis].extent;
+  for (int axis = 0; axis < rank; ++axis) count *= full.axes[axis].extent;
   return count;
 }
 

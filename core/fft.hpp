@@ -26,22 +26,32 @@ struct Samples {
   bool operator==(const Samples&) const = default;
 };
 
-/// Unnormalised transforms along the first `rank` axes; the other axes are the batch.
+/// Transforms along the first `rank` axes; the other axes are the batch.
 ///
-/// If one array is real, the other has only its first n/2 + 1 entries along axis 0, and a transform
-/// is forward if its input is the real one. Backward, entries that ought to mirror each other count
-/// by their Hermitian part, as in FFTW. The arrays may overlap: the output is that of the old
-/// input.
+/// If one array is real, the other has only its first n/2 + 1 entries along axis 0. In a complex
+/// input, entries that ought to mirror each other then count by their Hermitian part, as in FFTW.
+/// The arrays may overlap: the output is that of the old input.
 ///
 /// If both arrays are real, they have one shape, and `r2r` says what each axis undergoes.
+///
+/// All of this speaks of the input as it is after any `extension`.
 struct Fft {
   static constexpr int max_rank = 3;
 
   struct R2r {
     std::array<R2rKind, max_rank> kinds{};  ///< Each axis has at least its kind's least length.
-    double scale = 1;                       ///< Multiplies the output.
 
     bool operator==(const R2r&) const = default;
+  };
+
+  /// What a device makes of the input before it transforms it.
+  struct Extension {
+    std::array<Index, max_rank> extents{};  ///< Zeros are appended up to these.
+    /// It may be complex for a real input, and double for a single one. The arithmetic is then in
+    /// double precision too.
+    Precision precision = Precision::z;
+
+    bool operator==(const Extension&) const = default;
   };
 
   int rank = 1;
@@ -49,24 +59,34 @@ struct Fft {
   Samples in;
   Samples out;
   std::optional<R2r> r2r = std::nullopt;
+  double scale = 1;  ///< Multiplies the output.
+  std::optional<Extension> extension = std::nullopt;
+  bool must_be_finite = false;    ///< The call is rejected if its output is not.
+  bool has_fresh_output = false;  ///< Its pages may never have been touched.
 
-  bool is_real() const { return !in.is_complex() || !out.is_complex(); }
+  bool has_real_input() const {
+    return extension ? !is_complex(extension->precision) : !in.is_complex();
+  }
+  bool is_real() const { return has_real_input() || !out.is_complex(); }
+  /// Whether it goes backward from real input or forward to real output, as none of FFTW's does.
+  bool is_conjugated() const { return !r2r && is_real() && forward != has_real_input(); }
   Operation operation() const {
     if (r2r) return Operation::r2r;
-    return !is_real() ? Operation::dft : forward ? Operation::dft_r2c : Operation::dft_c2r;
+    return !is_real() ? Operation::dft : has_real_input() ? Operation::dft_r2c : Operation::dft_c2r;
   }
   Routine routine() const { return {operation(), complex_of(in.view.precision)}; }
+  /// The input's shape and precision after any extension. Only those count if there is one.
+  View extended_input() const;
   /// The array whose extents are the transform's own.
-  const View& full_size() const { return (in.is_complex() ? out : in).view; }
+  View full_size() const { return has_real_input() ? extended_input() : out.view; }
   /// The size of one transform.
   Index points() const;
   Index batch() const { return full_size().elements() / points(); }
   /// Whether the output might share memory with the input.
   bool overwrites_input() const;
-  /// What a device computes for it, and so what a plan for it depends on.
-  Fft packed_at(Address input, Address output) const {
-    return {rank, forward, {in.packed_at(input)}, {out.packed_at(output)}, r2r};
-  }
+  /// What a device computes for it, and so what a plan for it depends on. That is dense, of one
+  /// width, and neither extended, conjugated nor scaled.
+  Fft packed_at(Address input, Address output) const;
 
   bool operator==(const Fft&) const = default;
 };
@@ -91,6 +111,14 @@ struct Twiddle {
   Index first_column = 0;
   Index length = 1;
   bool forward = true;
+};
+
+/// Fills `to`, which is dense and lies elsewhere, with `scale` times each element of `from`, and
+/// with zeros where it is longer. It may differ in precision, but is real only if `from` is.
+struct Convert {
+  View from;
+  View to;
+  double scale = 1;
 };
 
 /// Conjugates a dense complex array.

@@ -19,7 +19,7 @@ auto views_in(AnyOp& op) {
   if constexpr (is_one_of<Kind, Triangular>) return std::array{&op.a.stored, &op.a.stored, &op.b};
   if constexpr (is_one_of<Kind, Blend>) return std::array{&op.from.stored, &op.from.stored, &op.to};
   if constexpr (is_one_of<Kind, Fft>) return std::array{&op.in.view, &op.in.view, &op.out.view};
-  if constexpr (is_one_of<Kind, Gather, Preprocess, Postprocess>)
+  if constexpr (is_one_of<Kind, Gather, Convert, Preprocess, Postprocess>)
     return std::array{&op.from, &op.from, &op.to};
   if constexpr (is_one_of<Kind, Twiddle, Conjugate, Check, Identity, FillProbes, Perturb>)
     return std::array{&op.data, &op.data, &op.data};

@@ -13,9 +13,9 @@ namespace updraft {
 using Call = std::variant<Product, Batch, Triangular, Fft, Lapack>;
 
 /// What a device does in one step.
-using Op = std::variant<Product, Triangular, Blend, Fft, Gather, Twiddle, Conjugate, Preprocess,
-                        Postprocess, SolverStep, Check, Compare, CheckReflectors, Identity,
-                        FillProbes, Perturb, ThinProduct, Permute, KernelCall>;
+using Op = std::variant<Product, Triangular, Blend, Fft, Gather, Convert, Twiddle, Conjugate,
+                        Preprocess, Postprocess, SolverStep, Check, Compare, CheckReflectors,
+                        Identity, FillProbes, Perturb, ThinProduct, Permute, KernelCall>;
 
 /// Whether the op ends in a verdict on the call's numbers.
 inline bool is_judged(const Op& op) {

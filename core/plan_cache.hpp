@@ -19,8 +19,8 @@ struct FftShape {
 
   FftShape() = default;
   explicit FftShape(const Fft& fft)
-      : in(fft.in.packed_at(0).precision),
-        out(fft.out.packed_at(0).precision),
+      : in(fft.packed_at(0, 0).in.view.precision),
+        out(fft.packed_at(0, 0).out.view.precision),
         rank(fft.rank),
         batch(fft.batch()),
         kinds(fft.r2r.value_or(Fft::R2r{}).kinds) {

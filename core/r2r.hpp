@@ -14,8 +14,16 @@ namespace updraft {
 
 /// Types 1 to 4 are FFTW's REDFT00, REDFT10, REDFT01 and REDFT11, or its RODFTs likewise.
 struct R2rKind {
+  /// Two further types are FFTPACK's real FFT and its inverse. Their spectrum is the real and
+  /// imaginary part of each frequency in turn, without the imaginary parts that are always zero.
+  static constexpr std::uint8_t to_halfcomplex = 5;
+  static constexpr std::uint8_t from_halfcomplex = 6;
+
   bool is_sine = false;
   std::uint8_t type = 2;
+  /// Weights the entries on a centre of symmetry so that the matrix is a multiple of an orthogonal
+  /// one.
+  bool is_orthogonal = false;
 
   /// From dct1 to dct4 and dst1 to dst4.
   static std::optional<R2rKind> named(std::string_view name);
@@ -23,8 +31,7 @@ struct R2rKind {
   constexpr Index least_length() const { return type == 1 && !is_sine ? 2 : 1; }
   /// Half the period of the symmetric sequence that `n` inputs stand for.
   constexpr Index half_period(Index n) const { return type != 1 ? n : is_sine ? n + 1 : n - 1; }
-  /// The definition: what input `j` of `n` is multiplied by in output `k`. As in FFTW, it is not
-  /// normalised.
+  /// The definition of FFTW's kinds: what input `j` of `n` is multiplied by in output `k`.
   double weight(Index n, Index j, Index k) const;
 
   bool operator==(const R2rKind&) const = default;

@@ -19,7 +19,14 @@ enum class Operation : std::uint8_t {
 
 struct OperationInfo {
   /// An extension is a form of gemm that not every BLAS has. A `cpu_transform` is only counted.
-  enum class Kind : std::uint8_t { level3, extension, lapack, transform, cpu_transform };
+  enum class Kind : std::uint8_t {
+    level3,
+    extension,
+    lapack,
+    transform,
+    python_transform,
+    cpu_transform
+  };
 
   Kind kind;
   std::string_view real_name;
@@ -67,8 +74,10 @@ struct Routine {
   constexpr bool belongs_to_r() const {
     return operation == Operation::qrdc2 || operation == Operation::qrls;
   }
+  constexpr bool is_python_transform() const { return info().kind == Kind::python_transform; }
   constexpr bool is_transform() const {
-    return info().kind == Kind::transform || info().kind == Kind::cpu_transform;
+    return info().kind == Kind::transform || is_python_transform() ||
+           info().kind == Kind::cpu_transform;
   }
   constexpr bool is_triangular() const {
     return operation == Operation::trmm || operation == Operation::trsm;
@@ -80,8 +89,10 @@ struct Routine {
   }
 };
 
-/// Such as dsyrk or fftwf_dft.
+/// Such as dsyrk, fftwf_dft or python_rfft_f32.
 inline std::string name_of(Routine routine) {
+  if (routine.is_python_transform())
+    return std::string(routine.stem()).append(is_double(routine.precision) ? "_f64" : "_f32");
   std::string prefix(1, precision_letters[static_cast<int>(routine.precision)]);
   if (routine.is_transform()) prefix = is_double(routine.precision) ? "fftw_" : "fftwf_";
   if (routine.operation == Operation::long_double_transform) prefix = "fftwl_";
@@ -99,7 +110,8 @@ inline std::vector<Routine> offloadable_routines() {
 inline std::optional<Routine> routine_named(std::string_view name) {
   for (int index = 0; index < Routine::count; ++index) {
     const Routine routine = Routine::at(index);
-    if (routine.is_offloadable() && name.ends_with(routine.stem()) && name_of(routine) == name)
+    if (routine.is_offloadable() && name.find(routine.stem()) != std::string_view::npos &&
+        name_of(routine) == name)
       return routine;
   }
   return std::nullopt;

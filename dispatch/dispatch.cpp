@@ -17,6 +17,7 @@ namespace updraft {
 
 constinit std::array<std::atomic<std::uint64_t>, Routine::count> detail::least_product_examined{};
 constinit std::atomic<bool> detail::every_plan_examined = true;
+constinit std::atomic<std::uint64_t> detail::least_points_examined = 0;
 constinit PlanTable detail::plans;
 
 namespace {
@@ -67,6 +68,17 @@ struct Process {
     return *size == Threshold::never || routine.is_transform() ? none : *size * *size * *size;
   }
 
+  std::uint64_t least_points_examined(Scrutiny scrutiny) const {
+    if (scrutiny == Scrutiny::all) return 0;
+    Index least = Threshold::never;
+    for (int index = 0; index < Routine::count && scrutiny == Scrutiny::by_size; ++index) {
+      const Routine routine = Routine::at(index);
+      if (routine.is_python_transform() && routine.is_offloadable())
+        least = std::min(least, settings.thresholds.of(routine).least.value_or(least_fft_elements));
+    }
+    return least;
+  }
+
   /// It repeats if another thread changed something meanwhile, since either may have written last.
   void publish_limits() const {
     Scrutiny published{};
@@ -74,6 +86,7 @@ struct Process {
       published = scrutiny();
       for (int index = 0; index < Routine::count; ++index)
         detail::least_product_examined[index] = least_examined(published, Routine::at(index));
+      detail::least_points_examined = least_points_examined(published);
       detail::every_plan_examined = published == Scrutiny::all;
     } while (published != scrutiny());
   }
@@ -308,6 +321,21 @@ CallRecord offer(Routine routine, const PlanRecord& execution,
     Observer::note_route(record, *call);
   });
   return record;
+}
+
+CallRecord offer(const PythonTransform& offered) noexcept {
+  PlanRecord execution{offered.transform};
+  std::optional<Reason> cpu_reason = Reason::memory;  // In case of an exception.
+  if (const auto* fft = std::get_if<Fft>(&offered.transform)) {
+    with_process([&](Process& process) {
+      execution.work = work_of(*fft);
+      execution.cpu_reason = process.settings.rules_out(Mode::automatic, offered.routine, *fft);
+      execution.cpu_seconds =
+          process.calibration.fft_seconds(*fft, offered.library, offered.threads);
+      cpu_reason = process.rules_out(process.mode, execution);
+    });
+  }
+  return offer(offered.routine, execution, cpu_reason);
 }
 
 }  // namespace updraft

@@ -19,6 +19,8 @@ namespace detail {
     "hidden")]] extern constinit std::array<std::atomic<std::uint64_t>, Routine::count>
     least_product_examined;
 [[gnu::visibility("hidden")]] extern constinit std::atomic<bool> every_plan_examined;
+/// The fewest points at which any of Python's transforms is examined, or likewise zero.
+[[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_points_examined;
 /// Those that `auto` mode might offload.
 [[gnu::visibility("hidden")]] extern constinit PlanTable plans;
 }  // namespace detail
@@ -92,5 +94,16 @@ std::optional<Reason> rules_out(const PlanRecord& plan) noexcept;
 /// needs no guard, which would take longer than a tiny transform.
 CallRecord offer(Routine routine, const PlanRecord& execution,
                  std::optional<Reason> cpu_reason) noexcept;
+
+/// A valid call to one of NumPy's or SciPy's transforms.
+struct PythonTransform {
+  Routine routine;
+  Transform transform;
+  PythonFftLibrary library = PythonFftLibrary::numpy;
+  int threads = 1;
+};
+
+/// Unless it is then done, Python runs it on the CPU.
+CallRecord offer(const PythonTransform& offered) noexcept;
 
 }  // namespace updraft

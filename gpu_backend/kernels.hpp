@@ -15,6 +15,7 @@ cudaError_t launch(const Blend& blend, cudaStream_t stream);
 cudaError_t launch(const Triangular& op, cudaStream_t stream);
 
 cudaError_t launch(const Gather& gather, cudaStream_t stream);
+cudaError_t launch(const Convert& op, cudaStream_t stream);
 cudaError_t launch(const Twiddle& twiddle, cudaStream_t stream);
 cudaError_t launch(const Conjugate& op, cudaStream_t stream);
 cudaError_t launch(const Preprocess& op, cudaStream_t stream);

@@ -187,6 +187,10 @@ double Calibration::fft_seconds(const Fft& fft, int threads, bool measured) cons
   return cpu_seconds(fft, at_work(threads), measured, fft_);
 }
 
+double Calibration::fft_seconds(const Fft& fft, PythonFftLibrary library, int threads) const {
+  return cpu_seconds(fft, library, at_work(threads), fft_);
+}
+
 Machine Calibration::machine(const Settings& settings, int cores) const {
   Machine machine{.cores = cores,
                   .ranks_per_gpu = settings.expected_ranks_per_gpu,

@@ -19,6 +19,7 @@ class Calibration {
   /// faster.
   double blas_seconds(const Call& call, int threads, BlasIdentity library) const;
   double fft_seconds(const Fft& fft, int threads, bool measured) const;
+  double fft_seconds(const Fft& fft, PythonFftLibrary library, int threads) const;
 
   /// What is expected before any GPU has been started.
   Machine machine(const Settings& settings, int cores) const;

@@ -45,4 +45,10 @@ bool stays_cached(const Fft& fft);
 /// `measured` says that FFTW timed its plan, rather than guessing it with FFTW_ESTIMATE.
 double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds = {});
 
+/// The code behind numpy.fft, or behind scipy.fft before and since SciPy 1.18.
+enum class PythonFftLibrary : std::uint8_t { numpy, pocketfft, ducc };
+
+double cpu_seconds(const Fft& fft, PythonFftLibrary library, int threads,
+                   const FftSpeeds& speeds = {});
+
 }  // namespace updraft

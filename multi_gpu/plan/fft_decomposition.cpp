@@ -45,10 +45,10 @@ Samples real_parts(Samples interleaved) {
   return interleaved;
 }
 
-/// What the axes from `begin` to `end` undergo. The first of them bring the scale.
+/// What the axes from `begin` to `end` undergo.
 std::optional<Fft::R2r> r2r_of_axes(const Fft& fft, int begin, int end) {
   if (!fft.r2r) return std::nullopt;
-  Fft::R2r part{.scale = begin == 0 ? fft.r2r->scale : 1};
+  Fft::R2r part;
   std::copy_n(fft.r2r->kinds.begin() + begin, end - begin, part.kinds.begin());
   return part;
 }
@@ -69,7 +69,7 @@ Division by_axes(const Fft& fft, const std::vector<int>& edges, Via via) {
     division.phases.push_back(
         {{{end - begin, fft.forward, with_axes_first(turn == 0 ? fft.in : between, begin, end),
            with_axes_first(turn + 1 == count ? fft.out : between, begin, end),
-           r2r_of_axes(fft, begin, end)}}});
+           r2r_of_axes(fft, begin, end), turn == 0 ? fft.scale : 1}}});
   }
   return division;
 }

@@ -117,9 +117,9 @@ struct TaskWriter {
 
   /// Each axis is transformed as the fastest and then made the slowest, which ends in the old
   /// order.
-  void transform(View array, int rank, const Fft::R2r& r2r) {
+  void transform(View array, int rank, const Fft::R2r& r2r, double scale) {
     for (int axis = 0; axis < rank; ++axis) {
-      transform_axis_0(array, r2r.kinds[axis], axis + 1 == rank ? r2r.scale : 1);
+      transform_axis_0(array, r2r.kinds[axis], axis + 1 == rank ? scale : 1);
       array = array.packed_at(held);
       std::rotate(array.axes.begin(), array.axes.begin() + 1, array.axes.begin() + rank);
       if (rank > 1) gather(array);
@@ -134,7 +134,7 @@ struct TaskWriter {
       receive(fft.in);
     }
     if (fft.r2r) {
-      transform(fft.in.view, fft.rank, *fft.r2r);
+      transform(fft.in.view, fft.rank, *fft.r2r, fft.scale);
     } else {
       transform(fft);
     }

@@ -93,13 +93,14 @@ Transform FftBuilder::build(const FftArrays& arrays, bool forward) {
   Fft fft{rank, forward, samples(&Dimension::in_stride, form.has_real_input()),
           samples(&Dimension::out_stride, form.has_real_output())};
   if (form.is_real_to_real()) {
-    Fft::R2r r2r{.scale = scale_};
+    Fft::R2r r2r;
     for (int axis = 0; axis < rank; ++axis) {
       const std::optional<R2rKind>& kind = transformed_.list[axis].kind;
       if (!kind) return Reason::real_to_real;
       r2r.kinds[axis] = *kind;
     }
     fft.r2r = r2r;
+    fft.scale = scale_;
   }
   return placed(fft, arrays);
 }

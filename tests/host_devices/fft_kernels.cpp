@@ -2,6 +2,7 @@
 #include <numbers>
 #include <vector>
 
+#include "core/converter.hpp"
 #include "core/r2r_methods.hpp"
 #include "tests/host_devices/kernels.hpp"
 
@@ -142,6 +143,12 @@ void run_on_host(const Gather& gather) {
         offset += rest % gather.from.axes[axis].extent * gather.from.axes[axis].stride;
       pointer_to<T>(gather.to.address)[i] = pointer_to<T>(gather.from.address)[offset];
     }
+  });
+}
+
+void run_on_host(const Convert& op) {
+  with_converter_of(op, [](const auto& converter) {
+    for (Index index = 0; index < converter.count; ++index) converter.write(index);
   });
 }
 

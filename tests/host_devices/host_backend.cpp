@@ -256,6 +256,11 @@ Status HostDevice::compute(const Op& op, Address workspace) {
                 !overlap(gather->from, gather->to),
             "a gather fills a dense array elsewhere");
   }
+  if (const auto* convert = std::get_if<Convert>(&op)) {
+    require(convert->to.is_dense() && convert->to.rank == convert->from.rank &&
+                !overlap(convert->from, convert->to),
+            "a conversion fills a dense array elsewhere");
+  }
   if (std::holds_alternative<Preprocess>(op) || std::holds_alternative<Postprocess>(op)) {
     const View& from = used.inputs[0];
     require(from.is_dense() && used.output.is_dense() && from.columns() == used.output.columns() &&

@@ -11,6 +11,7 @@ void run_on_host(const Triangular& op);
 void run_on_host(const Blend& blend);
 void run_on_host(const Fft& fft);
 void run_on_host(const Gather& gather);
+void run_on_host(const Convert& op);
 void run_on_host(const Twiddle& twiddle);
 void run_on_host(const Conjugate& op);
 void run_on_host(const Preprocess& op);
