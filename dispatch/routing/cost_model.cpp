@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/plan_cache.hpp"
 #include "dispatch/routing/call_size.hpp"
 #include "dispatch/routing/lapack_effort.hpp"
 #include "multi_gpu/plan/device_grid.hpp"
+#include "multi_gpu/plan/fft_task.hpp"
 #include "multi_gpu/plan/split.hpp"
 #include "multi_gpu/plan/transfer_layout.hpp"
 #include "multi_gpu/run/pipeline.hpp"
@@ -15,6 +17,7 @@ namespace {
 
 constexpr double batch_item_latency = 40e-6;
 constexpr double triangular_step_latency = 35e-6;
+constexpr double transform_step_latency = 9e-6;
 
 constexpr double solver_load_seconds = 0.1;
 constexpr double routine_load_seconds = 0.05;
@@ -135,6 +138,24 @@ double refetching_seconds(const Call& call) {
   return evicts ? bytes_of(fft->out) / refetching_byte_rate : 0;
 }
 
+/// A transform's latency covers one step, and no transfer hides the others of its first task.
+double further_steps_seconds(const Call& call) {
+  const auto* fft = std::get_if<Fft>(&call);
+  return fft != nullptr ? (transforming_steps(*fft) - 1) * transform_step_latency : 0;
+}
+
+/// The axes of a cosine or sine transform share a plan if their FFTs are alike.
+int plans_of(const Fft& fft) {
+  if (!fft.r2r) return 1;
+  std::array<FftShape, Fft::max_rank> shapes;
+  int count = 0;
+  for (int axis = 0; axis < fft.rank; ++axis) {
+    const FftShape shape(ffts_along(fft.in.view, axis, fft.r2r->kinds[axis]));
+    if (std::ranges::count(shapes, shape) == 0) shapes[count++] = shape;
+  }
+  return count;
+}
+
 }  // namespace
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices) {
@@ -155,6 +176,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   const double further_calls = 2 * (devices - 1);
   return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
          machine.costs.call_seconds * further_calls + refetching_seconds(call) +
+         further_steps_seconds(call) +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
 
@@ -167,7 +189,8 @@ double first_use_seconds(const Fft& fft, const Machine& machine, int devices) {
   const bool in_passes = gains_from_passes(fft, devices);
   const double pinned =
       (fft.overwrites_input() ? bytes_of(fft.in) : 0) + (in_passes ? bytes_of(fft.out) : 0);
-  return machine.costs.plan_seconds * devices_at_work(fft, devices) * (in_passes ? 2 : 1) +
+  return machine.costs.plan_seconds * devices_at_work(fft, devices) *
+             std::max(plans_of(fft), in_passes ? 2 : 1) +
          pinned / pinning_byte_rate;
 }
 

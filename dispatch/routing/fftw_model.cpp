@@ -35,13 +35,25 @@ constexpr double guessed_long_line = 2;
 // The rate grows as these powers of the threads. Much of one real line is left to one thread.
 constexpr double scaling = 0.87;
 constexpr double scaling_of_real_line = 0.6;
+constexpr double scaling_of_r2r_line = 0.3;
 
 constexpr double wake_up_seconds = 4.5e-6;
 /// A larger team has not been measured, and OpenMP's wakes far sooner.
 constexpr int most_threads_woken = 16;
 
-bool has_large_prime_factor(const Fft& fft) {
-  Index rest = fft.points();
+// FFTW takes a cosine or sine transform a line at a time, and without SIMD, so that precision and
+// planning flags make little difference. This is the time of one point, for each halving of a line.
+constexpr double r2r_level_seconds = 0.65e-9;
+constexpr double r2r_reordering_levels = 1.5;
+// How many times as long an axis takes.
+constexpr double r2r_type_1 = 1.3;
+constexpr double r2r_large_prime = 4;
+constexpr double r2r_long_line = 2.5;
+constexpr double r2r_long_column = 1.7;
+/// A line of this many points no longer fits in a core's cache beside FFTW's buffers and tables.
+constexpr Index long_r2r_line = Index{3} << 17;
+
+bool has_large_prime_factor(Index rest) {
   for (Index factor = 2; factor < 50; ++factor) {
     while (rest % factor == 0) rest /= factor;
   }
@@ -93,10 +105,40 @@ double seconds_on_one_thread(const Fft& fft, bool measured) {
                             (is_double(fft.in.view.precision) ? 1 : speed_up_of_single) /
                             (fits_first_cache ? speed_up_in_first_cache : 1);
   const double kind = fft.is_real() ? cost_of_real : 1;
-  if (has_large_prime_factor(fft)) return kind * cost_of_large_prime * (arithmetic + memory);
+  if (has_large_prime_factor(fft.points()))
+    return kind * cost_of_large_prime * (arithmetic + memory);
   if (measured) return kind * (arithmetic + memory);
   if (fft.rank == 1 && !fits_core_cache) return kind * guessed_long_line * (arithmetic + memory);
   return kind * (cost_of_guessed_axes(fft) * arithmetic + memory);
+}
+
+double r2r_seconds_along(const Fft& fft, int axis, R2rKind kind) {
+  const View& array = fft.out.view;
+  const auto [length, stride] = array.axes[axis];
+  const Index reach_bytes = length * std::abs(stride) * element_bytes(array.precision);
+  const double caching = length >= long_r2r_line          ? r2r_long_line
+                         : reach_bytes > core_cache_bytes ? r2r_long_column
+                                                          : 1;
+  return r2r_level_seconds * static_cast<double>(array.elements()) *
+         (std::log2(length) + r2r_reordering_levels) * caching * (kind.type == 1 ? r2r_type_1 : 1) *
+         (has_large_prime_factor(kind.half_period(length)) ? r2r_large_prime : 1);
+}
+
+double r2r_seconds_on_one_thread(const Fft& fft, const Fft::R2r& r2r) {
+  double seconds = 0;
+  for (int axis = 0; axis < fft.rank; ++axis)
+    seconds += r2r_seconds_along(fft, axis, r2r.kinds[axis]);
+  return seconds;
+}
+
+/// How many times as fast the threads are as one.
+double speed_up_of_team(const Fft& fft, int threads) {
+  if (fft.r2r && fft.rank == 1) {
+    const double busy = std::min<double>(threads, static_cast<double>(fft.batch()));
+    return std::pow(busy, scaling) * std::pow(threads / busy, scaling_of_r2r_line);
+  }
+  const bool is_real_line = fft.is_real() && fft.rank == 1 && fft.batch() == 1;
+  return std::pow(threads, is_real_line ? scaling_of_real_line : scaling);
 }
 
 /// FFTW cuts a loop into equal blocks. If that leaves threads over, each block gets a team of its
@@ -125,11 +167,11 @@ bool stays_cached(const Fft& fft) {
 
 double cpu_seconds(const Fft& fft, int threads, bool measured, const FftSpeeds& speeds) {
   const double speed = (measured ? speeds.measured : speeds.guessed).with(threads);
-  const bool is_real_line = fft.is_real() && fft.rank == 1 && fft.batch() == 1;
-  const double team = std::pow(threads, is_real_line ? scaling_of_real_line : scaling);
+  const double alone =
+      fft.r2r ? r2r_seconds_on_one_thread(fft, *fft.r2r) : seconds_on_one_thread(fft, measured);
   const auto woken = static_cast<double>(wake_ups(fft, std::min(threads, most_threads_woken)));
   // A slow machine is slow in its memory, and its threads wake no later.
-  return seconds_on_one_thread(fft, measured) / (team * speed) +
+  return alone / (speed_up_of_team(fft, threads) * speed) +
          woken * wake_up_seconds / std::max(1.0, speed);
 }
 

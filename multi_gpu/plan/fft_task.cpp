@@ -30,10 +30,6 @@ View memory_of(const Samples& samples) {
   return View::matrix(host.address, host.precision, 1, host.rows(), host.axes[0].stride);
 }
 
-Index larger_array_bytes(const Fft& fft) {
-  return std::max(fft.in.packed_at(0).bytes(), fft.out.packed_at(0).bytes());
-}
-
 bool is_reordered(const Samples& samples) {
   return TransferLayout(samples.whole(), 0).needs_reordering();
 }
@@ -151,6 +147,12 @@ struct TaskWriter {
 };
 
 }  // namespace
+
+Index larger_array_bytes(const Fft& fft) {
+  return std::max(fft.in.packed_at(0).bytes(), fft.out.packed_at(0).bytes());
+}
+
+int transforming_steps(const Fft& fft) { return !fft.r2r ? 1 : fft.rank == 1 ? 3 : 4 * fft.rank; }
 
 Index buffer_bytes(const Fft& fft) {
   Index bytes = larger_array_bytes(fft);

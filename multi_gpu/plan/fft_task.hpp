@@ -8,6 +8,12 @@
 
 namespace updraft {
 
+/// Without gaps.
+Index larger_array_bytes(const Fft& fft);
+
+/// How many steps a task takes between putting its input in order and its output.
+int transforming_steps(const Fft& fft);
+
 /// The most that the data takes on a device, at any step of the transform.
 Index buffer_bytes(const Fft& fft);
 

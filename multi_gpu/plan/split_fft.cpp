@@ -16,7 +16,7 @@ constexpr Index slots_in_ring = 8;
 
 /// Enough tasks that the first upload and the last download, which overlap nothing, are short.
 constexpr Index tasks_wanted = 32;
-constexpr Index least_task_bytes = mebibyte;
+constexpr Index least_bytes_per_step = mebibyte;
 
 /// Threads copy shorter runs of the host's memory at a fraction of their rate.
 constexpr Index least_run_bytes = 2 * kibibyte;
@@ -60,13 +60,19 @@ Index batch_for_long_runs(const View& view, int rank) {
   return wanted;
 }
 
+/// The transforms that take as long to send as their steps do to issue.
+Index batch_worth_its_steps(const Fft& fft) {
+  const Index transform_bytes = larger_array_bytes(fft) / fft.batch();
+  return least_bytes_per_step * transforming_steps(fft) / transform_bytes;
+}
+
 /// How many transforms a task takes at most.
 Index batch_of_task(const Fft& fft, DeviceBudgets budgets) {
   if (!are_independent(fft)) return fft.batch();
   const Index transform_bytes = buffer_bytes(fft) / fft.batch();
   const Index share = divide_up(fft.batch(), std::ssize(budgets));
   const Index wanted =
-      std::max(std::min(share, std::max(share / tasks_wanted, least_task_bytes / transform_bytes)),
+      std::max(std::min(share, std::max(share / tasks_wanted, batch_worth_its_steps(fft))),
                least_batch_of_task(fft));
   const Index capacity = std::ranges::min(budgets, {}, &DeviceBudget::capacity).capacity;
   const Index batch = std::min(wanted, capacity / (4 * slots_in_ring) / transform_bytes);

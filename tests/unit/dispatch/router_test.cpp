@@ -191,6 +191,18 @@ TEST_CASE("A transform's route follows FFTW's threads") {
   CHECK_FALSE(offer(router, imagined_fft(1 << 18, 1), cores));
 }
 
+TEST_CASE("A cosine transform's route follows FFTW's threads, and its lengths") {
+  const auto moves = [](const std::vector<Index>& extents, Index batch, int threads) {
+    const Fft fft = imagined_fft(Operation::r2r, extents, batch);
+    return Router::favours_gpu(fft.routine(), fft, cpu_seconds(fft, threads, false), {cores});
+  };
+  CHECK(moves({256, 240}, 1, 1));
+  CHECK_FALSE(moves({256, 240}, 1, cores));
+  CHECK(moves({1536, 1536}, 1, cores));
+  CHECK_FALSE(moves({64}, 3200, cores));
+  CHECK(moves({1 << 18}, 1, cores));
+}
+
 // In each pair, the first was measured to take at least 1.25 times as long as the second.
 TEST_CASE("A guessed plan is charged for the strides and the loops that FFTW is slow at") {
   using enum Operation;
