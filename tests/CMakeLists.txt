@@ -6,7 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_subdirectory(host_devices)
 add_subdirectory(support)
 
-foreach(file stored/config-1.toml stored/profile-1.toml)
+foreach(file stored/config-1.toml stored/profile-1.toml stored/profile-1-lapack.toml)
   configure_file(${file} ${file} COPYONLY)
 endforeach()
 
@@ -61,3 +61,4 @@ target_compile_definitions(library_tests PRIVATE OPENBLAS_LIBRARY="${openblas_LI
   FFTW_HEADER="${FFTW_INCLUDE_DIR}/fftw3.h" FFTW_LIBRARY="${fftw3_LIBRARY}")
 
 add_subdirectory(package)
+add_subdirectory(python)
