@@ -23,6 +23,7 @@ constexpr double solver_load_seconds = 0.1;
 constexpr double routine_load_seconds = 0.05;
 
 constexpr double share_of_peak_flops = 0.75;
+constexpr double twiddle_flops = 60;
 constexpr double pinning_byte_rate = 3e9;
 constexpr double refetching_byte_rate = 15e9;
 
@@ -144,6 +145,19 @@ double further_steps_seconds(const Call& call) {
   return fft != nullptr ? (transforming_steps(*fft) - 1) * transform_step_latency : 0;
 }
 
+/// Twiddle factors are computed as they are needed, which shows on a card with weak FP64.
+double flops_on_gpu(const Call& call) {
+  const auto* fft = std::get_if<Fft>(&call);
+  if (fft == nullptr || !fft->r2r) return flops(call);
+  double sum = 0;
+  for (int axis = 0; axis < fft->rank; ++axis) {
+    const R2rKind kind = fft->r2r->kinds[axis];
+    sum += flops(ffts_along(fft->in.view, axis, kind));
+    if (kind.type != 1) sum += twiddle_flops * static_cast<double>(fft->in.view.elements());
+  }
+  return sum;
+}
+
 /// The axes of a cosine or sine transform share a plan if their FFTs are alike.
 int plans_of(const Fft& fft) {
   if (!fft.r2r) return 1;
@@ -170,7 +184,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   for (int device = 0; device < devices; ++device)
     peak += machine.gpus[device].in(precision_of(call));
   const auto* lapack = std::get_if<Lapack>(&call);
-  const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops(call);
+  const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops_on_gpu(call);
   const double serial =
       serial_seconds * (lapack != nullptr ? machine.costs.column_factors[kind_of(*lapack)] : 1);
   const double arithmetic =

@@ -62,6 +62,13 @@ TEST_CASE("Long cosine and sine transforms are as accurate as an FFT", "[device]
   CHECK(run_scenario("long_r2r_transforms").total() == Calls{0, 32});
 }
 
+TEST_CASE("Cosine and sine transforms have a threshold of their own") {
+  const Run run =
+      run_scenario("long_r2r_transforms",
+                   {{"UPDRAFT_MODE", ""}, {"UPDRAFT_THRESHOLDS", "r2r=8192,fftwf_r2r=never"}});
+  CHECK(run.routines == Routines{{"fftw_r2r", {8, 8}}, {"fftwf_r2r", {16, 0}}});
+}
+
 TEST_CASE("c2r treats its input as FFTW does", "[device]") {
   check_routes("input_that_is_not_hermitian", {0, 16});
   check_routes("preserved_input", {0, 1});
