@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/plan_cache.hpp"
 #include "dispatch/routing/call_size.hpp"
 #include "dispatch/routing/lapack_effort.hpp"
 #include "multi_gpu/plan/device_grid.hpp"
@@ -158,18 +157,6 @@ double flops_on_gpu(const Call& call) {
   return sum;
 }
 
-/// The axes of a cosine or sine transform share a plan if their FFTs are alike.
-int plans_of(const Fft& fft) {
-  if (!fft.r2r) return 1;
-  std::array<FftShape, Fft::max_rank> shapes;
-  int count = 0;
-  for (int axis = 0; axis < fft.rank; ++axis) {
-    const FftShape shape(ffts_along(fft.in.view, axis, fft.r2r->kinds[axis]));
-    if (std::ranges::count(shapes, shape) == 0) shapes[count++] = shape;
-  }
-  return count;
-}
-
 }  // namespace
 
 double gpu_seconds(const Call& call, const Machine& machine, int devices) {
@@ -205,8 +192,7 @@ double first_use_seconds(const Fft& fft, const Machine& machine, int devices) {
   const bool in_passes = gains_from_passes(fft, devices);
   const double pinned =
       (fft.overwrites_input() ? bytes_of(fft.in) : 0) + (in_passes ? bytes_of(fft.out) : 0);
-  return machine.costs.plan_seconds * devices_at_work(fft, devices) *
-             std::max(plans_of(fft), in_passes ? 2 : 1) +
+  return machine.costs.plan_seconds * devices_at_work(fft, devices) * (in_passes ? 2 : 1) +
          pinned / pinning_byte_rate;
 }
 

@@ -35,6 +35,7 @@ constexpr double guessed_long_line = 2;
 // The rate grows as these powers of the threads. Much of one real line is left to one thread.
 constexpr double scaling = 0.87;
 constexpr double scaling_of_real_line = 0.6;
+constexpr double scaling_of_r2r = 0.8;
 constexpr double scaling_of_r2r_line = 0.3;
 
 constexpr double wake_up_seconds = 4.5e-6;
@@ -43,7 +44,7 @@ constexpr int most_threads_woken = 16;
 
 // FFTW takes a cosine or sine transform a line at a time, and without SIMD, so that precision and
 // planning flags make little difference. This is the time of one point, for each halving of a line.
-constexpr double r2r_level_seconds = 0.65e-9;
+constexpr double r2r_level_seconds = 0.72e-9;
 constexpr double r2r_reordering_levels = 1.5;
 // How many times as long an axis takes.
 constexpr double r2r_type_1 = 1.3;
@@ -133,9 +134,10 @@ double r2r_seconds_on_one_thread(const Fft& fft, const Fft::R2r& r2r) {
 
 /// How many times as fast the threads are as one.
 double speed_up_of_team(const Fft& fft, int threads) {
-  if (fft.r2r && fft.rank == 1) {
-    const double busy = std::min<double>(threads, static_cast<double>(fft.batch()));
-    return std::pow(busy, scaling) * std::pow(threads / busy, scaling_of_r2r_line);
+  if (fft.r2r) {
+    const auto busy =
+        static_cast<double>(fft.rank > 1 ? threads : std::min<Index>(threads, fft.batch()));
+    return std::pow(busy, scaling_of_r2r) * std::pow(threads / busy, scaling_of_r2r_line);
   }
   const bool is_real_line = fft.is_real() && fft.rank == 1 && fft.batch() == 1;
   return std::pow(threads, is_real_line ? scaling_of_real_line : scaling);
