@@ -25,12 +25,13 @@ namespace updraft::bench {
 /// vectors, and the factors of getrf and sytrf are checked by solving for the sides. The name may
 /// go on with `:graded` for columns that shrink, or `:deficient` for half the rank.
 ///
-/// Or `fft,BATCH,N0[,N1[,N2]]`, and likewise `r2c` and `c2r`. The name may go on with `:single`,
-/// `:in_place`, `:columns` for a batch that varies fastest, and, after `fft`, `:split`.
+/// Or `fft,BATCH,N0[,N1[,N2]]`, and likewise `r2c`, `c2r`, `dct1` to `dct4` and `dst1` to `dst4`.
+/// The name may go on with `:single`, `:in_place`, `:columns` for a batch that varies fastest, and,
+/// after `fft`, `:split`.
 struct Case {
   explicit Case(const std::string& text)
       : name(text.substr(0, text.find(','))),
-        is_fft(has("fft") || has_real_input() || has_real_output()) {
+        is_fft(has("fft") || has("dct") || has("dst") || has_real_input() || has_real_output()) {
     if (!is_fft) precision = static_cast<Precision>(precision_letters.find(text[0]));
     if (has(":single")) precision = Precision::c;
     for (auto comma = text.find(','); comma != std::string::npos;

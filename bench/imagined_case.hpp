@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/case.hpp"
+#include "bench/fft_workload.hpp"
 #include "shim/imagined.hpp"
 
 namespace updraft::bench {
@@ -9,11 +9,13 @@ inline Fft transform_of(const Case& shape) {
   require(!shape.has("in_place") && !shape.has("columns") && !shape.has("split"),
           "a transform that is dense and out of place");
   const std::vector<int> extents = shape.extents();
-  const Operation operation = shape.has_real_input()    ? Operation::dft_r2c
+  const std::optional<R2rKind> kind = r2r_kind_of(shape);
+  const Operation operation = kind                      ? Operation::r2r
+                              : shape.has_real_input()  ? Operation::dft_r2c
                               : shape.has_real_output() ? Operation::dft_c2r
                                                         : Operation::dft;
-  return imagined_fft(operation, {extents.rbegin(), extents.rend()}, shape.batch(),
-                      shape.precision);
+  return imagined_fft(operation, {extents.rbegin(), extents.rend()}, shape.batch(), shape.precision,
+                      kind.value_or(R2rKind{}));
 }
 
 /// The call that the workload would make, with no memory behind it.

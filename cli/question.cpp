@@ -23,6 +23,11 @@ void check_array(std::span<const Index> extents, Precision precision) {
     throw misuse(fmt::format("explain takes arrays of up to {}", size_text(largest_array_bytes)));
 }
 
+/// Of a name such as dct4 or fftwf_dct4.
+std::optional<R2rKind> kind_in(std::string_view name) {
+  return R2rKind::named(name.substr(name.rfind('_') + 1));
+}
+
 Call transform_in(const Question& question, Routine routine) {
   if (question.sizes.size() > Fft::max_rank)
     throw misuse("a transform takes 1 to 3 sizes; any of higher rank stays on the CPU");
@@ -30,7 +35,9 @@ Call transform_in(const Question& question, Routine routine) {
   extents.push_back(question.batch);
   check_array(extents, routine.precision);
   extents.pop_back();
-  return imagined_fft(routine.operation, extents, question.batch, routine.precision);
+  const R2rKind kind = kind_in(lower_case(question.routine)).value_or(R2rKind{});
+  if (std::ranges::min(extents) < kind.least_length()) throw misuse("dct1 takes sizes from 2");
+  return imagined_fft(routine.operation, extents, question.batch, routine.precision, kind);
 }
 
 Call level3_in(const Question& question, Routine routine) {
@@ -100,14 +107,16 @@ Routine routine_meant_by(const std::string& typed) {
   std::string name = lower_case(typed);
   if (name.starts_with("cblas_") || name.starts_with("lapacke_")) name.erase(0, name.find('_') + 1);
   if (name.ends_with('_')) name.pop_back();
+  if (kind_in(name)) name.replace(name.rfind('_') + 1, name.npos, "r2r");
+  if (name == "r2r") name = "fftw_r2r";
   if (name == "fft") name = "fftw_dft";
   if (name == "r2c" || name == "c2r") name.insert(0, "fftw_dft_");
   const std::optional<Routine> routine = routine_named(name);
   if (routine && name.find("batch") == std::string::npos) return *routine;
   throw misuse(
       fmt::format("cannot explain {}: name a level-3 routine such as dgemm, one of LAPACK such as "
-                  "dgesv, or fft, r2c, c2r or the like of fftwf_dft_r2c. For a batch of products, "
-                  "name the product",
+                  "dgesv, or fft, r2c, c2r, dct1 to dct4, dst1 to dst4, or the like of "
+                  "fftwf_dft_r2c. For a batch of products, name the product",
                   typed));
 }
 

@@ -63,7 +63,7 @@ constexpr std::array<ReasonText, static_cast<int>(Reason::job) + 1> reason_texts
     {"invalid", "its arguments are not valid, or its batch is too long"},
     {"degenerate", "it is empty, overwrites an input, or has an extreme alpha or diagonal"},
     {"integer_width", "the width of the CPU library's integers is unknown"},
-    {"real_to_real", "a cosine, sine, Hartley or half-complex transform"},
+    {"real_to_real", "a Hartley or half-complex transform"},
     {"long_double", "a transform in long double"},
     {"rank", "a transform with no axis, or more than three"},
     {"empty", "a batch of no transforms"},

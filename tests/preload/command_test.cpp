@@ -156,6 +156,7 @@ TEST_CASE("updraft explain shows the route, the predicted times and the split, w
   CHECK(has(explained({"zherk", "900", "70", "--mode=gpu", "--gpus=5,3"}),
             "900x900x70[^]*GPU 5: .*\n.*GPU 3: "));
   CHECK(has(explained({"r2c", "512", "256", "--batch", "9"}), "fftw_dft_r2c 9\\*512x256"));
+  CHECK(has(explained({"fftwf_dst1", "4095", "4095"}), "fftwf_r2r 4095x4095[^]*Route +GPU"));
   CHECK(has(explained({"LAPACKE_dgesv", "8192", "3", "--gpus=0,1"}),
             "dgesv 8192x8192x3[^]*on one GPU[^]*512 MiB up"));
   CHECK(has(explained({"dgemm", "300", "--processes-per-gpu=16"}),
