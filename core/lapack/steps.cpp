@@ -5,6 +5,7 @@
 #include "core/device.hpp"
 #include "core/lapack/description.hpp"
 #include "core/lapack/kernels/kernels.hpp"
+#include "core/lapack/wrappers/wrapper.hpp"
 
 namespace updraft {
 
@@ -16,8 +17,21 @@ TriangularFactor TriangularFactor::adjoint() const {
 
 void Steps::write(const Lapack& call, Sink& sink) {
   Steps steps(call, sink);
-  description_of(call.routine).write_steps(call, steps);
+  if (call.wrapper != nullptr) {
+    call.wrapper->write_steps(call, steps);
+  } else {
+    description_of(call.routine).write_steps(call, steps);
+  }
   for (const auto& [device, host, part] : steps.outputs_) sink.download(device, host, part);
+}
+
+void Steps::run_routine(const Lapack& call) {
+  Steps inner(call, sink_);
+  inner.is_nested_ = true;
+  description_of(call.routine).write_steps(call, inner);
+  for (const auto& [result, array, part] : inner.outputs_) {
+    if (result != array) run(Blend{{result}, 0, array, part});
+  }
 }
 
 View Steps::room(Index rows, Index columns) {
@@ -35,12 +49,14 @@ View Steps::room_for(const View& like) {
 View Steps::list(Precision precision, Index length) { return sink_.allocate(precision, length, 1); }
 
 View Steps::upload(const View& host, const Triangle& part) {
+  if (is_nested_) return host;
   const View device = room_for(host);
   upload(host, device, part);
   return device;
 }
 
 void Steps::upload(const View& host, const View& device, const Triangle& part) {
+  if (is_nested_) return run(Blend{{host}, 0, device, part});
   sink_.upload(host, device, part,
                (host.address == call_.b.address && call_.overwrites_b) ||
                    (host.address == call_.a.address && call_.overwrites_a));
@@ -114,7 +130,7 @@ View Steps::inverse(const TriangularFactor& t) {
 }
 
 View Steps::transposed(const View& a, Transpose transpose) {
-  const View result = room(a.columns(), a.rows());
+  const View result = room(a.precision, a.columns(), a.rows());
   run(Blend{{a, transpose}, 0, result});
   return result;
 }

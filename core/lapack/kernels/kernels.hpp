@@ -12,6 +12,8 @@
 #include "core/lapack/kernels/hessenberg.hpp"
 #include "core/lapack/kernels/polar.hpp"
 #include "core/lapack/kernels/reflectors.hpp"
+#include "core/lapack/kernels/stacks.hpp"
+#include "core/lapack/kernels/wrappers.hpp"
 
 namespace updraft::kernels {
 
@@ -40,7 +42,9 @@ using All =
                CountInInterval, DivideByNorm, TakeSignsOfR, ListSingularValues, FactorisePanel,
                ReversePivots, ReadBlocks, UnpackFactor, ApplyBlocks, RequireSoundBlocks, Balance,
                MeasureOneNorm, UnpackEigenpairs, VerifyResiduals, VerifyTrace, VerifySchurForm,
-               ReduceToHessenberg, SolveShifted, StoreEigenvectors>;
+               ReduceToHessenberg, SolveShifted, StoreEigenvectors, MakeDouble, MakeSingle,
+               NumberRows, ListSignedPivots, SumMagnitudes, KeepSigns, MarkPeaks, RequireCondition,
+               EliminateEach, CholeskyOfEach>;
 
 /// How many teams run a kernel, and how many times.
 struct Grid {
