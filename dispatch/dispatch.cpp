@@ -17,6 +17,7 @@ namespace updraft {
 
 constinit std::array<std::atomic<std::uint64_t>, Routine::count> detail::least_product_examined{};
 constinit std::atomic<bool> detail::every_plan_examined = true;
+constinit std::atomic<std::uint64_t> detail::least_wrapped_elements = 0;
 constinit PlanTable detail::plans;
 
 namespace {
@@ -67,6 +68,13 @@ struct Process {
     return *size == Threshold::never || routine.is_transform() ? none : *size * *size * *size;
   }
 
+  /// A smaller call would feel the time that an offer takes in Python. Its routine is still seen.
+  std::uint64_t least_wrapped() const {
+    if (!offloader.is_usable() || mode == Mode::cpu)
+      return std::numeric_limits<std::int64_t>::max();
+    return mode == Mode::gpu ? 0 : 512 * 512;
+  }
+
   /// It repeats if another thread changed something meanwhile, since either may have written last.
   void publish_limits() const {
     Scrutiny published{};
@@ -74,8 +82,9 @@ struct Process {
       published = scrutiny();
       for (int index = 0; index < Routine::count; ++index)
         detail::least_product_examined[index] = least_examined(published, Routine::at(index));
+      detail::least_wrapped_elements = least_wrapped();
       detail::every_plan_examined = published == Scrutiny::all;
-    } while (published != scrutiny());
+    } while (published != scrutiny() || detail::least_wrapped_elements != least_wrapped());
   }
 
   PlanRecord describe_plan(const Fft& fft, bool measured, const CountThreads& count_threads) const {
@@ -233,6 +242,7 @@ CallRecord offer(const MatrixCall& offered, const FinishOnCpu& finish) noexcept 
       record.cpu_reason = Reason::numerical;
     if (!record.cpu_reason && !record.is_done) {
       const double seconds =
+          offered.wrapper_seconds +
           process.calibration.blas_seconds(offered.call, offered.cpu_threads, offered.cpu_library);
       record.cpu_reason = Reason::memory;  // In case of an exception.
       process.offer(mode, offered.call, seconds, finish, record);

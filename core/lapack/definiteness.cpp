@@ -14,7 +14,7 @@ bool is_indefinite(const View& matrix, Uplo uplo) {
   // An upper half is read as the conjugate matrix, which is as definite.
   const auto lower = [&](Index i, Index j) {
     if (uplo == Uplo::upper) std::swap(i, j);
-    return pointer_to<T>(matrix.address)[i + j * matrix.ld()];
+    return pointer_to<T>(matrix.address)[i * matrix.axes[0].stride + j * matrix.ld()];
   };
   for (Index j = 0; j < matrix.rows(); ++j) {
     if (!(std::real(lower(j, j)) > 0)) return true;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/device.hpp"
+#include "core/lapack/wrappers/wrapper.hpp"
 
 namespace updraft {
 namespace {
@@ -128,7 +129,8 @@ std::variant<Lapack, Reason> describe(const LapackArguments& arguments) {
 }
 
 LapackCost cost_of(const Lapack& call) {
-  LapackCost cost = description_of(call.routine).cost(call);
+  LapackCost cost =
+      call.wrapper != nullptr ? call.wrapper->cost(call) : description_of(call.routine).cost(call);
   for (double* flops : {&cost.flops, &cost.gpu_flops, &cost.level1_flops, &cost.level2_flops})
     *flops *= is_complex(call.routine.precision) ? 4 : 1;
   return cost;

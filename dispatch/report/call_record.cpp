@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/lapack/wrappers/wrapper.hpp"
 #include "multi_gpu/plan/device_budget.hpp"
 
 namespace updraft {
@@ -11,7 +12,9 @@ Shape shape_of_op(const Product& product) { return {{product.m(), product.n(), p
 Shape shape_of_op(const Triangular& op) { return {{op.b.rows(), op.b.columns(), op.order()}, 3}; }
 
 Shape shape_of_op(const Lapack& call) {
-  return {{call.a.rows(), call.a.columns(), call.right_hand_sides()}, call.solves ? 3 : 2};
+  return {{call.a.rows(), call.a.columns(), call.right_hand_sides()},
+          call.solves ? 3 : 2,
+          matrices_in(call.a)};
 }
 
 Shape shape_of_op(const Batch& batch) {

@@ -22,8 +22,7 @@ double size_of(const Call& call) {
   };
   const auto of_lapack = [&](const Lapack& op) {
     const Index sides = op.right_hand_sides();
-    return volume(op.a.rows(), op.a.columns(),
-                  op.applies_factors ? sides : std::max(sides, op.order()));
+    return volume(op.a.elements(), 1, op.applies_factors ? sides : std::max(sides, op.order()));
   };
   return std::visit(Overloaded{of_product, of_triangular, of_batch, of_fft, of_lapack}, call);
 }

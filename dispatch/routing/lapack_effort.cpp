@@ -25,7 +25,7 @@ constexpr double level1_flop_rate = 16e9;
 
 LapackEffort effort_of(const Lapack& call) {
   const LapackCost cost = cost_of(call);
-  const double stored_share = call.uplo == Uplo::both ? 1 : 0.5;
+  const double stored_share = call.uplo == Uplo::both || call.requires_finite ? 1 : 0.5;
   const double a = stored_share * bytes_of(call.a);
   const double b = (call.solves ? 1 : stored_share) * bytes_of(call.b);
   const bool returns_a = call.overwrites_a && call.left.address != call.a.address &&
@@ -42,7 +42,8 @@ LapackEffort effort_of(const Lapack& call) {
   const double bytes_a_flop =
       element_bytes(call.a.precision) / (is_complex(call.a.precision) ? 8.0 : 2.0);
   return {a + b,
-          (returns_a ? a : 0) + b + bytes_of(call.left) + bytes_of(call.right),
+          (returns_a ? a : 0) + (call.wrapper != nullptr ? bytes_of(call.extras[0]) : b) +
+              bytes_of(call.left) + bytes_of(call.right),
           a + (streamed_cubes * cube + cost.level2_flops * bytes_a_flop) / cache_gain,
           cost.level1_flops / level1_flop_rate,
           panels + cost.rotated_sets * cube / openblas_rotation_byte_rate,
