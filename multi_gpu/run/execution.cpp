@@ -5,8 +5,8 @@
 namespace updraft {
 
 Execution::Execution(Job job, std::span<Gpu* const> gpus, std::span<const Placement> placements,
-                     const OperandLocations& locations)
-    : job_(std::move(job)), gpus_(gpus.begin(), gpus.end()) {
+                     const OperandLocations& locations, const View& fresh_output)
+    : job_(std::move(job)), gpus_(gpus.begin(), gpus.end()), fresh_pages_(fresh_output) {
   for (const Schedule& schedule : job_.phases) {
     Stage& stage = stages_.emplace_back();
     for (Index device = 0; device < std::ssize(gpus); ++device) {
@@ -39,7 +39,7 @@ CopyThreadPool::Pause Execution::work(CopyThreadPool::Role role,
           }
         }
         // Uploads come first, since everything else waits on them.
-        advanced |= pipeline.try_pack() || pipeline.try_unpack();
+        advanced |= pipeline.try_pack() || fresh_pages_.try_populate() || pipeline.try_unpack();
       }
       if (!advanced) return pause;
       pause = CopyThreadPool::Pause::ran_out;

@@ -4,6 +4,7 @@
 
 #include "multi_gpu/devices/gpu.hpp"
 #include "multi_gpu/staging/copy_thread_pool.hpp"
+#include "multi_gpu/staging/fresh_pages.hpp"
 
 namespace updraft {
 
@@ -11,9 +12,9 @@ namespace updraft {
 class Execution {
  public:
   /// There is a GPU and a placement for each program of a phase. Only the first phase uses the
-  /// backup.
+  /// backup. The pages of `fresh_output` may never have been touched.
   Execution(Job job, std::span<Gpu* const> gpus, std::span<const Placement> placements,
-            const OperandLocations& locations);
+            const OperandLocations& locations, const View& fresh_output = {});
 
   /// Helps until there is nothing to do but wait. Any number of threads may, at once. All is done
   /// too if any device has failed, or once `cancelled` is set.
@@ -53,6 +54,7 @@ class Execution {
   Job job_;
   std::vector<Gpu*> gpus_;
   std::deque<Stage> stages_;
+  FreshPages fresh_pages_;
   std::atomic<bool> stopped_ = false;
   Stage* failed_stage_ = nullptr;
   Status status_;

@@ -41,6 +41,11 @@ bool needs_backup(const Call& call) {
          (lapack != nullptr && lapack->overwrites_input());
 }
 
+View fresh_output_of(const Call& call) {
+  const auto* fft = std::get_if<Fft>(&call);
+  return fft != nullptr && fft->has_fresh_output ? fft->out.view : View{};
+}
+
 }  // namespace
 
 double traffic_at_host(const Job& job) {
@@ -182,7 +187,8 @@ Status Offload::place(Job& job, std::size_t& device) {
   if (const Status status = gpus_[0]->pin(shared_.scratch, job.scratch_bytes); !status.ok())
     return status;
   for (Placement& placement : placements) placement.scratch = shared_.scratch.address();
-  execution_ = std::make_shared<Execution>(std::move(job), gpus_, placements, locations_);
+  execution_ = std::make_shared<Execution>(std::move(job), gpus_, placements, locations_,
+                                           fresh_output_of(call_));
   return {};
 }
 
