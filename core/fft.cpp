@@ -70,7 +70,8 @@ Fft ffts_along(const View& array, int axis, R2rKind kind) {
   const Index length = kind.type == 1 ? 2 * kind.half_period(n) : n;
   const Samples reals = columns(array.precision, length);
   const Samples spectra = columns(complex, length / 2 + 1);
-  return kind.type == 3 ? Fft{1, false, spectra, reals} : Fft{1, true, reals, spectra};
+  const bool is_backward = kind.type == 3 || kind.type == R2rKind::from_halfcomplex;
+  return is_backward ? Fft{1, false, spectra, reals} : Fft{1, true, reals, spectra};
 }
 
 }  // namespace updraft

@@ -14,6 +14,9 @@
 //
 // A sine transform of type 2, 3 or 4 is the cosine transform with the signs alternating on one side
 // and the order reversed on the other. Wang, IEEE Trans. ASSP 30(5), 1982, and Chan and Ho.
+//
+// An orthogonal transform multiplies each input that lies on a centre of symmetry by the square
+// root of 2, and divides each such output by it.
 
 #include <cmath>
 #include <numbers>
@@ -83,12 +86,18 @@ struct Preprocessor {
   using Column = R2rColumn<Real>;
 
   UPDRAFT_IN_KERNEL void run(Column x, Column v, Index j) const {
-    if (kind.type == 1) {
-      v[j] = kind.is_sine ? odd_extension(x, j) : x[j < n ? j : 2 * (n - 1) - j];
+    if (kind.type == R2rKind::to_halfcomplex) {
+      v[j] = x[j];
+    } else if (kind.type == R2rKind::from_halfcomplex) {
+      v.complex(j) = {x[j == 0 ? 0 : 2 * j - 1], j == 0 || 2 * j == n ? 0 : x[2 * j]};
+    } else if (kind.type == 1) {
+      v[j] = kind.is_sine ? odd_extension(x, j)
+                          : weight(j == 0 || j == n - 1) * x[j < n ? j : 2 * (n - 1) - j];
     } else if (kind.type == 2) {
       v[j] = cosine_input(x, 2 * j < n ? 2 * j : 2 * (n - j) - 1);
     } else if (kind.type == 3) {
-      const Complex<Real> pair{cosine_input(x, j), j == 0 ? 0 : -cosine_input(x, n - j)};
+      const Complex<Real> pair{weight(j == 0) * cosine_input(x, j),
+                               j == 0 ? 0 : -cosine_input(x, n - j)};
       v.complex(j) = phase<Real>(j, 2 * n) * pair;
     } else if (n % 2 == 0) {
       const Complex<Real> pair{cosine_input(x, 2 * j), cosine_input(x, n - 1 - 2 * j)};
@@ -96,6 +105,10 @@ struct Preprocessor {
     } else {
       v[j] = type_4_extension(x, n / 2 + 4 * j);
     }
+  }
+
+  UPDRAFT_IN_KERNEL Real weight(bool is_centre) const {
+    return kind.is_orthogonal && is_centre ? std::numbers::sqrt2_v<Real> : 1;
   }
 
   UPDRAFT_IN_KERNEL Real cosine_input(Column x, Index j) const {
@@ -127,14 +140,22 @@ struct Postprocessor {
   UPDRAFT_IN_KERNEL void run(Column v, Column y, Index k) const { y[k] = scale * output(v, k); }
 
   UPDRAFT_IN_KERNEL Real output(Column v, Index k) const {
-    if (kind.type == 1) return kind.is_sine ? -v.complex(k + 1).imag : v.complex(k).real;
+    if (kind.type == R2rKind::to_halfcomplex) return v[k == 0 ? 0 : k + 1];
+    if (kind.type == R2rKind::from_halfcomplex) return v[k];
+    if (kind.type == 1)
+      return kind.is_sine ? -v.complex(k + 1).imag
+                          : weight(k == 0 || k == n - 1) * v.complex(k).real;
     const Real value = cosine_output(v, kind.is_sine && kind.type == 2 ? n - 1 - k : k);
     return kind.is_sine && kind.type != 2 && k % 2 != 0 ? -value : value;
   }
 
+  UPDRAFT_IN_KERNEL Real weight(bool is_centre) const {
+    return kind.is_orthogonal && is_centre ? std::numbers::sqrt2_v<Real> / 2 : 1;
+  }
+
   UPDRAFT_IN_KERNEL Real cosine_output(Column v, Index k) const {
     const bool is_even = k % 2 == 0;
-    if (kind.type == 2) return 2 * (phase<Real>(-k, 2 * n) * frequency(v, k)).real;
+    if (kind.type == 2) return 2 * weight(k == 0) * (phase<Real>(-k, 2 * n) * frequency(v, k)).real;
     if (kind.type == 3) return v[is_even ? k / 2 : n - 1 - k / 2];
     if (n % 2 != 0) {
       const Index odd = 2 * k + 1;

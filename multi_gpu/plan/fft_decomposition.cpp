@@ -53,23 +53,34 @@ std::optional<Fft::R2r> r2r_of_axes(const Fft& fft, int begin, int end) {
   return part;
 }
 
+void widen(Fft& fft, Precision precision) {
+  if (precision == fft.in.view.precision) return;
+  fft.extension = Fft::Extension{.precision = precision};
+  for (int axis = 0; axis < fft.rank; ++axis)
+    fft.extension->extents[axis] = fft.in.view.axes[axis].extent;
+}
+
 /// Each pass takes the axes from one of `edges` to the next. Axis 0 is done while its rows are
 /// real: first for real input, and last for real output.
 Division by_axes(const Fft& fft, const std::vector<int>& edges, Via via) {
   const bool real_output = fft.operation() == Operation::dft_c2r;
-  const Samples between = via == Via::output
-                              ? fft.out
-                              : Samples{(real_output ? fft.in : fft.out).packed_at(scratch_base)};
+  View scratch = (real_output ? fft.in : fft.out).packed_at(0);
+  if (real_output) scratch.precision = complex_of(scratch.precision);
+  const Samples between = via == Via::output ? fft.out : Samples{scratch.packed_at(scratch_base)};
   Division division{{}, via == Via::scratch ? between.view.bytes() : 0};
   const std::size_t count = edges.size() - 1;
   for (std::size_t turn = 0; turn < count; ++turn) {
     const std::size_t group = real_output ? count - 1 - turn : turn;
     const int begin = edges[group];
     const int end = edges[group + 1];
-    division.phases.push_back(
-        {{{end - begin, fft.forward, with_axes_first(turn == 0 ? fft.in : between, begin, end),
-           with_axes_first(turn + 1 == count ? fft.out : between, begin, end),
-           r2r_of_axes(fft, begin, end), turn == 0 ? fft.scale : 1}}});
+    Fft pass{end - begin, fft.forward, with_axes_first(turn == 0 ? fft.in : between, begin, end),
+             with_axes_first(turn + 1 == count ? fft.out : between, begin, end),
+             r2r_of_axes(fft, begin, end)};
+    if (fft.extension) {
+      const Precision precision = fft.extension->precision;
+      widen(pass, turn == 0 || fft.r2r ? precision : complex_of(precision));
+    }
+    division.phases.push_back({{pass}});
   }
   return division;
 }
@@ -161,17 +172,27 @@ bool is_composite(Index n) {
 
 // For rank 1, the matrix takes one more axis, and a split array's two halves another.
 bool can_be_divided(const Fft& fft) {
+  if (fft.extended_input().elements() > fft.in.view.elements()) return false;
   if (fft.rank > 1) return true;
-  return !fft.r2r && fft.in.view.rank + 2 <= View::max_rank && is_composite(fft.points());
+  return !fft.r2r && !fft.extension && !fft.is_conjugated() &&
+         fft.in.view.rank + 2 <= View::max_rank && is_composite(fft.points());
 }
 
 std::vector<Division> divisions_of(const Fft& fft, Via via) {
   const bool output_has_room =
       fft.rank == 1 ? !fft.is_real() : fft.operation() != Operation::dft_c2r;
   if (!can_be_divided(fft) || (via == Via::output && !output_has_room)) return {};
-  if (fft.rank == 1) return {by_factors(fft, via)};
-  if (fft.rank == 2) return {by_axes(fft, {0, 1, 2}, via)};
-  return {by_axes(fft, {0, 2, 3}, via), by_axes(fft, {0, 1, 2, 3}, via)};
+  std::vector<Division> divisions;
+  if (fft.rank == 1) divisions = {by_factors(fft, via)};
+  if (fft.rank == 2) divisions = {by_axes(fft, {0, 1, 2}, via)};
+  if (fft.rank == 3) divisions = {by_axes(fft, {0, 2, 3}, via), by_axes(fft, {0, 1, 2, 3}, via)};
+  for (Division& division : divisions) {
+    for (Pass& last : division.phases.back()) {
+      last.fft.scale = fft.scale;
+      last.fft.must_be_finite = fft.must_be_finite;
+    }
+  }
+  return divisions;
 }
 
 }  // namespace updraft

@@ -42,8 +42,8 @@ enum class Via : std::uint8_t { output, scratch };
 bool can_be_divided(const Fft& fft);
 
 /// The ways to divide the transform, best first: slabs then pencils, or an axis at a time; and for
-/// rank 1, columns then rows of a matrix. There are none for a prime length, or for a cosine or
-/// sine transform of rank 1.
+/// rank 1, columns then rows of a matrix. There are none for a padded input, nor at rank 1 for
+/// a prime length or a transform that is real-to-real, extended or conjugated.
 std::vector<Division> divisions_of(const Fft& fft, Via via);
 
 }  // namespace updraft

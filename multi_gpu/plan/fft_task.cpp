@@ -45,6 +45,14 @@ Samples axis_0_last(Samples samples) {
   return samples;
 }
 
+/// A dense array as columns that a `Check` can share among its threads. They overlap a little.
+View as_columns(const View& array) {
+  const Index columns = std::clamp<Index>(array.elements() / 4096, 1, 1024);
+  const Index ld = array.elements() / columns;
+  return View::matrix(array.address, array.precision, array.elements() - (columns - 1) * ld,
+                      columns, ld);
+}
+
 /// Each step that cannot work in place moves the data to the other buffer.
 struct TaskWriter {
   Program& program;
@@ -53,6 +61,11 @@ struct TaskWriter {
 
   void gather(const View& from) {
     program.compute(Gather{from, from.packed_at(spare)});
+    std::swap(held, spare);
+  }
+
+  void convert(const View& from, const View& to, double scale = 1) {
+    program.compute(Convert{from.packed_at(held), to.packed_at(spare), scale});
     std::swap(held, spare);
   }
 
@@ -126,6 +139,26 @@ struct TaskWriter {
     }
   }
 
+  /// From the input as it was received to the output as it is sent.
+  void extend_and_transform(const Fft& fft) {
+    const Fft dense = fft.packed_at(0, 0);
+    const View& in = dense.in.view;
+    const View& out = dense.out.view;
+    if (fft.extension) convert(fft.in.packed_at(0), in);
+    if (fft.is_conjugated() && !fft.has_real_input())
+      program.compute(Conjugate{in.packed_at(held)});
+    if (fft.r2r) {
+      transform(in, fft.rank, *fft.r2r, fft.scale);
+    } else {
+      transform(dense);
+    }
+    if (fft.is_conjugated() && fft.has_real_input())
+      program.compute(Conjugate{out.packed_at(held)});
+    const double scale = fft.r2r ? 1 : fft.scale;
+    if (scale != 1 || out != fft.out.packed_at(0)) convert(out, fft.out.packed_at(0), scale);
+    if (fft.must_be_finite) program.compute(Check{as_columns(fft.out.packed_at(held))});
+  }
+
   void write(const Pass& task) {
     const Fft& fft = task.fft;
     if (task.fold && !fft.forward) {
@@ -133,11 +166,7 @@ struct TaskWriter {
     } else {
       receive(fft.in);
     }
-    if (fft.r2r) {
-      transform(fft.in.view, fft.rank, *fft.r2r, fft.scale);
-    } else {
-      transform(fft);
-    }
+    extend_and_transform(fft);
     if (task.twiddle_length != 0) {
       program.compute(
           Twiddle{fft.out.packed_at(held), task.first_column, task.twiddle_length, fft.forward});
@@ -153,17 +182,21 @@ struct TaskWriter {
 }  // namespace
 
 Index buffer_bytes(const Fft& fft) {
-  Index bytes = larger_array_bytes(fft);
+  const Fft dense = fft.packed_at(0, 0);
+  Index bytes = larger_array_bytes(dense);
   for (int axis = 0; fft.r2r && axis < fft.rank; ++axis)
     bytes =
-        std::max(bytes, larger_array_bytes(ffts_along(fft.in.view, axis, fft.r2r->kinds[axis])));
+        std::max(bytes, larger_array_bytes(ffts_along(dense.in.view, axis, fft.r2r->kinds[axis])));
   return bytes;
 }
 
 // Only a complex transform can leave its result where its input was.
 Index buffers_needed(const Pass& task) {
   const Fft& fft = task.fft;
-  return task.fold || fft.is_real() || is_reordered(fft.in) || is_reordered(fft.out) ? 2 : 1;
+  const bool converts = fft.extension || fft.scale != 1;
+  return task.fold || fft.is_real() || converts || is_reordered(fft.in) || is_reordered(fft.out)
+             ? 2
+             : 1;
 }
 
 void write_task(Program& program, const Pass& task, Address held, Address spare) {

@@ -27,6 +27,13 @@ Transform placed(Fft fft, const FftArrays& arrays) {
 
 }  // namespace
 
+Fft::Extension& extension_of(Fft& fft) {
+  if (fft.extension) return *fft.extension;
+  Fft::Extension same{.precision = fft.in.view.precision};
+  for (int axis = 0; axis < fft.rank; ++axis) same.extents[axis] = fft.in.view.axes[axis].extent;
+  return fft.extension.emplace(same);
+}
+
 void FftBuilder::add(const Dimension& dimension, bool transformed) {
   if (dimension.extent < 1) refuse(Reason::empty);
   if (dimension.kind && dimension.extent < dimension.kind->least_length()) refuse(Reason::invalid);
@@ -101,6 +108,13 @@ Transform FftBuilder::build(const FftArrays& arrays, bool forward) {
     }
     fft.r2r = r2r;
     fft.scale = scale_;
+  }
+  for (int axis = 0; axis < rank; ++axis) {
+    Index& extent = fft.in.view.axes[axis].extent;
+    const Index given = transformed_.list[axis].in_extent.value_or(extent);
+    if (given >= extent) continue;
+    extension_of(fft);
+    extent = given;
   }
   return placed(fft, arrays);
 }

@@ -44,8 +44,12 @@ struct Dimension {
   Index extent = 1;
   Index in_stride = 0;
   Index out_stride = 0;
-  std::optional<R2rKind> kind{};  ///< For each transformed axis of a real-to-real transform.
+  std::optional<R2rKind> kind{};     ///< For each transformed axis of a real-to-real transform.
+  std::optional<Index> in_extent{};  ///< Where the input ends early, zeros follow it.
 };
+
+/// If it has none, it gains one that changes nothing.
+Fft::Extension& extension_of(Fft& fft);
 
 class FftBuilder {
  public:
