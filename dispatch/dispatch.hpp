@@ -19,10 +19,10 @@ namespace detail {
     "hidden")]] extern constinit std::array<std::atomic<std::uint64_t>, Routine::count>
     least_product_examined;
 [[gnu::visibility("hidden")]] extern constinit std::atomic<bool> every_plan_examined;
-/// The elements of A from which a call is offered with its wrapper. Zero before the first call.
-[[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_wrapped_elements;
 /// The fewest points at which any of Python's transforms is examined, or likewise zero.
 [[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_points_examined;
+/// The elements of A from which a call is offered with its wrapper. Zero before the first call.
+[[gnu::visibility("hidden")]] extern constinit std::atomic<std::uint64_t> least_wrapped_elements;
 /// Those that `auto` mode might offload.
 [[gnu::visibility("hidden")]] extern constinit PlanTable plans;
 }  // namespace detail
