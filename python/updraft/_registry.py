@@ -33,12 +33,17 @@ def install_imported() -> None:
 
 def install_after_import(name: str) -> None:
     """A module that its package imports waits for the package, which its hook may need whole."""
-    package = package_of(name)
-    if name != package and getattr(sys.modules[package].__spec__, "_initializing", False):
+    if name != package_of(name) and _is_being_imported(package_of(name)):
         return
     for module in HOOKS:
-        if name in (module, package_of(module)) and sys.modules.get(module) is not None:
+        # One that another thread is importing has its turn afterwards.
+        is_ready = module == name or not _is_being_imported(module)
+        if name in (module, package_of(module)) and sys.modules.get(module) and is_ready:
             _install(module)
+
+
+def _is_being_imported(module: str) -> bool:
+    return getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False)
 
 
 def remove_all() -> None:
@@ -58,6 +63,7 @@ def _install(module: str) -> None:
     except Exception as error:  # The program must go on, whatever the package has become.
         declined[module] = str(error) if isinstance(error, UnrecognisedError) else repr(error)
         return
+    declined.pop(module, None)
     # Threads may race to here. A lock could deadlock with the imports above.
     if _installed.setdefault(module, changes) is changes:
         for replacement, _ in changes:

@@ -206,7 +206,7 @@ TEST_CASE("Solving a symmetric indefinite system starts no GPU for its Cholesky"
                                  "import numpy as np, scipy.linalg\n"
                                  "a = np.random.default_rng(0).random((300, 300)); a += a.T\n"
                                  "assert np.allclose(a @ scipy.linalg.solve(a, a[0]), a[0])"},
-                                lapack_forced());
+                                {{"UPDRAFT_MODE", "auto"}, {"UPDRAFT_THRESHOLDS", "potrf=always"}});
   require_success(run);
   CHECK(run.routines.at("dpotrf") == Calls{1, 0});
   CHECK(run.devices.empty());

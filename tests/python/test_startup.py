@@ -16,7 +16,7 @@ def product(_=None):
     assert (numpy.ones((30, 20)) @ numpy.ones((20, 10)) == 20).all()
     return "updraft._switch" in sys.modules
 """
-STATE = "import sys; print(sorted(sys.modules), [p for p in sys.path if 'updraft-python' not in p])"
+STATE = "import sys; print(sorted(sys.modules), [p for p in sys.path if '_startup' not in p])"
 
 
 def as_module(run, *arguments, **keywords):
@@ -65,10 +65,22 @@ def test_the_error_of_another_sitecustomize_is_shown_as_usual(run):
     assert done.err == run.command(PYTHON, "-c", "", PYTHONPATH=run.folder / "site").err != ""
 
 
-def test_a_module_of_the_program_may_be_called_updraft(run):
-    run.script("print('weather')", "updraft.py")
-    done = run(PRODUCT + "print(product()); import updraft")
-    assert (done.out, done.err, done.gpu) == ("False\nweather\n", "", {"dgemm": 1})
+@pytest.mark.parametrize("module", ["updraft", "updraft.model"])
+def test_the_program_may_have_an_updraft_of_its_own(run, module):
+    run.script("print('weather')", module.replace(".", "/") + ".py")
+    done = run(f"import numpy, {module}; numpy.fft.fft(numpy.ones(8))")
+    assert (done.out, done.err, done.gpu) == ("weather\n", "", {"python_fft_f64": 1})
+
+
+def test_modules_that_two_threads_import_are_not_said_to_be_unhooked(run):
+    done = run("""
+        import importlib, sys, numpy, scipy, updraft
+        from concurrent.futures import ThreadPoolExecutor
+        sys.setswitchinterval(1e-4)
+        list(ThreadPoolExecutor().map(importlib.import_module, ["scipy.linalg", "scipy.fft"]))
+        print("not hooked" in str(updraft.report()))
+    """)
+    assert done.out == "False\n"
 
 
 def test_a_python_without_ctypes_goes_on_with_a_warning(run):

@@ -7,13 +7,30 @@ import os
 import sys
 
 
+# The package takes this name in a program that has an `updraft` of its own.
+ALIAS = "_updraft"
+
+
+class PackageFinder:
+    """It is asked last. An entry in `sys.path` would hide a folder that has no `__init__.py`."""
+
+    def __init__(self, package):  # type: (str) -> None
+        self.path = os.path.join(package, "__init__.py")
+
+    def find_spec(self, name, path=None, target=None):  # type: (str, object, object) -> object
+        if name not in ("updraft", ALIAS):
+            return None
+        from importlib.util import spec_from_file_location
+
+        return spec_from_file_location(name, self.path)
+
+
 def start():  # type: () -> None
     folder = os.path.dirname(os.path.normpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.normpath(entry) != folder]
     if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
         package = os.path.dirname(folder)
-        # Last, so that a program's own module of this name comes first.
-        sys.path.append(os.path.dirname(package))
+        sys.meta_path.append(PackageFinder(package))  # type: ignore[arg-type]
         if "numpy" in sys.modules:
             enable(package)
         else:
@@ -40,8 +57,9 @@ def enable(package):  # type: (str) -> None
         import importlib.util
 
         spec = importlib.util.find_spec("updraft")
-        if spec and spec.origin and os.path.samefile(os.path.dirname(spec.origin), package):
-            importlib.import_module("updraft._switch").enable_unless_disabled()
+        is_ours = spec and spec.origin and os.path.samefile(os.path.dirname(spec.origin), package)
+        name = "updraft" if is_ours else ALIAS
+        importlib.import_module(name + "._switch").enable_unless_disabled()
     except Exception as error:  # The program did not ask for this, and must go on.
         sys.stderr.write("updraft: cannot hook NumPy and SciPy: " + str(error) + "\n")
 
