@@ -28,6 +28,8 @@ double size_of(const Call& call) {
 }
 
 bool is_too_small(Routine routine, const Call& call) {
+  // Its wrapper may be most of the work.
+  if (const auto* lapack = std::get_if<Lapack>(&call); lapack && lapack->wrapper) return false;
   if (std::holds_alternative<Fft>(call)) return size_of(call) < least_fft_elements;
   if (std::holds_alternative<Batch>(call))
     return size_of(call) * least_share_in_batch < static_cast<double>(least_multiply_adds(routine));
