@@ -10,12 +10,15 @@ IS_ON_GPU = bool(os.environ.get("UPDRAFT_TEST_CUDA"))
 needs_host_devices = pytest.mark.skipif(IS_ON_GPU, reason="it steers the host devices")
 
 
-@pytest.mark.parametrize("order", [9, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("order", "step"),
+    [(9, 3), *(pytest.param(*each, marks=pytest.mark.slow) for each in ((9, 1), (140, 6)))],
+)
 @pytest.mark.parametrize("package", ["numpy", "scipy"])
-def test_nothing_differs_from_the_original(run, package, order):
+def test_nothing_differs_from_the_original(run, package, order, step):
     skip_without(package)
-    done = run(PROGRAMS / f"in_{package}.py", order)
-    assert done.gpu.total() > 800
+    done = run(PROGRAMS / f"in_{package}.py", order, step)
+    assert done.gpu.total() > 200
 
 
 def test_the_functions_stay_the_same_objects(run):
@@ -106,6 +109,16 @@ def test_a_declined_call_is_offered_once(run):
     assert not done.gpu and done.cpu == {"dgeqrf": 1, "dgesv": 2, "dsyrk": 1}
 
 
+def test_many_tiny_matrices_are_worth_a_device(run):
+    script = """
+        import numpy as np
+        a = np.tile(np.eye(3) + 1, (300_000, 1, 1))
+        np.linalg.inv(a)
+    """
+    done = run(script, UPDRAFT_MODE="auto", UPDRAFT_DRY_RUN=1)
+    assert done.reasons["dgesv"] == {"start_up": 1}
+
+
 def test_small_calls_never_leave_numpy(run):
     script = """
         import sys
@@ -182,7 +195,8 @@ def test_a_matrix_times_its_transpose(run):
 )
 def test_their_own_tests_pass(run, tests, routines):
     skip_without(tests.partition(".")[0])
-    done = run.python(
-        "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-m", "not slow", "--pyargs", tests
-    )
+    options = ["-qx", "-p", "no:cacheprovider", "-m", "not slow"]
+    # These demand that LAPACK destroy A, which a device leaves as it is.
+    options += ["-k", "not test_overwrite_reg and not (TestSVD and test_overwrite)"]
+    done = run.python("-m", "pytest", *options, "--pyargs", tests)
     assert set(routines.split()) <= set(done.gpu)

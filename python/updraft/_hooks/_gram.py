@@ -4,7 +4,7 @@ import ctypes
 import functools
 
 import numpy as np
-from numpy._core import _multiarray_umath
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from .. import _library
 from . import Replacement

@@ -51,16 +51,23 @@ _conclude = _entry("conclude", None)
 limit = ctypes.c_uint64.from_address(_entry("limit", ctypes.c_void_p)())
 
 
-def hooked(hooks: Mapping[Function, Function]) -> Iterator[Replacement]:
-    """Each function's first parameter is A, or else a pair that starts with it."""
+def hooked(hooks: Mapping[Function, Function], *, by_sides: bool = False) -> Iterator[Replacement]:
+    """Each function's first parameter is A, or else a pair that starts with it.
 
-    def is_large(a: str) -> str:
-        return f"{a}.__class__ is _updraft_array and {a}.size >= _updraft_limit.value"
+    Functions that only substitute have so little work to do that they go `by_sides`: they are
+    offered with a far larger A, or with a B that is large too.
+    """
 
     def test(first: str) -> str:
-        if first == "a":
-            return is_large(first)
-        return f"{first}.__class__ is tuple and len({first}) == 2 and " + is_large(f"{first}[0]")
+        a = first if first == "a" else f"{first}[0]"
+        terms = [] if first == "a" else [f"{first}.__class__ is tuple", f"len({first}) == 2"]
+        terms += [f"{a}.__class__ is _updraft_array", f"{a}.size >= _updraft_limit.value"]
+        if by_sides:
+            terms += [
+                "b.__class__ is _updraft_array",
+                f"{a}.size // 32 + b.size >= _updraft_limit.value",
+            ]
+        return " and ".join(terms)
 
     names = {"_updraft_array": np.ndarray, "_updraft_limit": limit, "_updraft_conclude": _conclude}
     return with_prologues(hooks, test, names)
@@ -91,7 +98,7 @@ def flag(value: object) -> bool:
     return bool(value)
 
 
-def choice(value: object, *known: str | int | None) -> Any:  # noqa: ANN401
+def choice(value: object, *known: object) -> Any:  # noqa: ANN401
     require(type(value) in (str, int, type(None)) and value in known)
     return value
 
@@ -174,7 +181,7 @@ def rehearse(original: Function, a: Array, *more: Array, rank: int = 0, **option
     with no more than that.
     """
     rows = 4 if a.shape[0] > a.shape[1] else 3
-    shapes = [(rows, 4 if a.shape[0] < a.shape[1] else 3)]
+    shapes: list[tuple[int, ...]] = [(rows, 4 if a.shape[0] < a.shape[1] else 3)]
     shapes += [(rows, *(1 if extent == 1 else rows for extent in b.shape[1:])) for b in more]
     samples = tuple(
         (shape, array.dtype, abs(array.strides[0]) < abs(array.strides[-1]), array.flags.forc)

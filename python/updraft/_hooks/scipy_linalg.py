@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+import scipy.linalg  # type: ignore[import-untyped]
 from scipy.linalg import _decomp_cholesky, _flapack
 
 from . import Replacement
@@ -40,10 +40,12 @@ _lapack = Lapack(_flapack)
 
 
 def replacements() -> Iterator[Replacement]:
-    hooks: list[Function] = [solve, solve_triangular, inv, det, lstsq, lu, lu_factor, lu_solve]
-    hooks += [cho_solve, qr, eigh, eig, svd]
-    public = {getattr(scipy.linalg, hook.__name__): hook for hook in hooks}
-    return hooked(public | {_decomp_cholesky._cholesky: cholesky})
+    def by_name(*hooks: Function) -> dict[Function, Function]:
+        return {getattr(scipy.linalg, hook.__name__): hook for hook in hooks}
+
+    yield from hooked(by_name(solve, inv, det, lstsq, lu, lu_factor, qr, eigh, eig, svd))
+    yield from hooked(by_name(solve_triangular, lu_solve, cho_solve), by_sides=True)
+    yield from hooked({_decomp_cholesky._cholesky: cholesky})
 
 
 def _dtype(a: Array, *sides: Array, square: bool = True) -> Dtype:
@@ -293,13 +295,13 @@ def eigh(
         require(matrix.shape == a.shape)
         _require_kept(matrix, overwrite)
     first, last = 0, len(a) - 1
-    drivers = ("evr", "evx", "ev", "evd") if b is None else ("gvd", "gvx", "gv")
+    drivers = ["evr", "evx", "ev", "evd"] if b is None else ["gvd", "gvx", "gv"]
     if subset_by_index is not None:
         require(isinstance(subset_by_index, list | tuple) and len(subset_by_index) == 2)
         require(all(isinstance(index, int | np.integer) for index in subset_by_index))
         first, last = map(int, subset_by_index)
         require(0 <= first <= last < len(a))
-        drivers = ("evr", "evx") if b is None else ("gvx",)
+        drivers = ["evr", "evx"] if b is None else ["gvx"]
     driver = choice(driver, None, *drivers) or drivers[0]
     like_values, like_vectors = rehearse(original, *matrices, driver=driver)
     values = fresh(like_values, last + 1 - first)

@@ -17,8 +17,8 @@ LAYOUTS = {
     "F with gaps": lambda a: np.asfortranarray(np.repeat(a, 2, 0))[::2],
     "reversed": lambda a: np.flip(np.flip(a).copy()),
 }
-# The order of most matrices.
-N = int(sys.argv[1]) if len(sys.argv) > 1 else 9
+# The order of most matrices, and one in how many of the pairs of a type and a layout to try.
+N, STEP = map(int, sys.argv[1:] or (9, 1))
 
 rng = np.random.default_rng(0)
 # Whether each offer was taken. The report cannot tell a whole function from its routine alone.
@@ -46,7 +46,7 @@ def pivoted(dtype, *shape):
 
 def forms():
     """Each type, and how to lay out an array."""
-    return itertools.product(DTYPES, LAYOUTS.values())
+    return list(itertools.product(DTYPES, LAYOUTS.values()))[::STEP]
 
 
 def letter(dtype):

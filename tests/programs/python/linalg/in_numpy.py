@@ -1,4 +1,4 @@
-"""numpy.linalg on a device, beside the CPU. An argument gives the order of the matrices."""
+"""numpy.linalg on a device, beside the CPU. beside.py reads the arguments."""
 
 import numpy as np
 from beside import DTYPES, N, assert_near, check, dominant, forms, matrix, pivoted, product

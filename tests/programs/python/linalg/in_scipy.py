@@ -1,4 +1,4 @@
-"""scipy.linalg on a device, beside the CPU. An argument gives the order of the matrices."""
+"""scipy.linalg on a device, beside the CPU. beside.py reads the arguments."""
 
 import inspect
 
@@ -109,6 +109,13 @@ for dtype, orders in ((REAL, range(40, 60)), (SINGLE, range(14, 28))):
     assert ends == {(False, True), (False, False), (True, False)}
 assert check("rejected", linalg.solve, np.diag(np.logspace(0, -20, N)), b, assume_a="pos")[1]
 
+# Nor may the order of the array decide which norm the condition is taken in.
+lopsided = np.eye(100)
+lopsided[0, 1:], lopsided[-1, 0] = 5e6, 1e-30
+for each in (lopsided, lopsided.T, lopsided.copy("F"), lopsided.T.copy()):
+    check("offered", linalg.solve, each, np.linspace(1, 2, 100))
+    check("offered", linalg.inv, each, up_to_signs=True)
+
 singular = a.copy()
 singular[:, 3] = 0
 assert check("rejected", linalg.lu_factor, singular)[1]
@@ -124,7 +131,7 @@ assert np.shares_memory(linalg.lu_factor(by_columns, overwrite_a=True)[0], by_co
 check("original", linalg.solve, a, b[1:])
 check("original", linalg.solve, a, b, assume_a="nothing")
 check("original", linalg.solve, a, b, transposed=True)
-check("original", linalg.solve, np.ma.array(a), b)
+check("original", linalg.solve, a.astype(">f8"), b)
 check("original", linalg.solve_triangular, definite, b, trans=7)
 check("original", linalg.cho_solve, (definite, True, 0), b)
 check("original", linalg.eigh, definite, driver="gv")
