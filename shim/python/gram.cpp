@@ -3,6 +3,7 @@
 
 #include "core/lapack/wrappers/wrapper.hpp"
 #include "dispatch/dispatch.hpp"
+#include "shim/abi/reentry.hpp"
 #include "shim/python/wrapped_call.hpp"
 
 namespace updraft {
@@ -51,7 +52,8 @@ bool offer_gram(Precision precision, const Address* arrays, const Extents& exten
 template <Precision P>
 void multiply(const Address* arrays, const Extents* extents, const Strides* strides, void* data) {
   Loop* const original = originals[static_cast<int>(P)];
-  if (!is_large_gram(arrays, *extents, *strides)) return original(arrays, extents, strides, data);
+  if (!is_large_gram(arrays, *extents, *strides) || inside_cpu_library)
+    return original(arrays, extents, strides, data);
   if (offer_gram(P, arrays, *extents, *strides)) return;
   original(arrays, extents, strides, data);
   conclude_wrapped();

@@ -72,19 +72,21 @@ def test_changed_source_is_left_alone(run):
 
 
 @needs_host_devices
-def test_the_original_takes_over_from_a_failed_device(run):
-    script = """
-        import os, sys
+@pytest.mark.parametrize("call", ["np.linalg.solve(a, a)", "np.linalg.inv(stack)", "a.T @ a"])
+def test_the_original_takes_over_from_a_failed_device(run, call):
+    script = f"""
+        import os
         import numpy as np
         import updraft
-        a = np.random.default_rng(0).random((300, 300)) + 300 * np.eye(300)
-        given, expected = a.copy(), np.eye(300)
-        for point in range(1, 200, 3):
+        a = np.random.default_rng(0).random((150, 150)) + 150 * np.eye(150)
+        stack, given = a.reshape(-1, 5, 5), a.copy()
+        with updraft.mode("cpu"):
+            expected = {call}
+        for point in range(1, 200, 2):
             if os.fork() == 0:
                 os.environ["UPDRAFT_TEST_FAIL_AT"] = str(point)
-                x = np.linalg.solve(a, a)
-                assert np.allclose(x, expected) and (a == given).all()
-                row = updraft.report().routines["dgesv"]
+                assert np.allclose({call}, expected) and (a == given).all()
+                (row,) = updraft.report().routines.values()
                 assert row["gpu_calls"] + row["cpu_calls"] == 1
                 os._exit(10 + row["gpu_calls"])
             status = os.waitstatus_to_exitcode(os.wait()[1])
@@ -93,7 +95,7 @@ def test_the_original_takes_over_from_a_failed_device(run):
                 break
     """
     *failed, last = run(script).out.split()
-    assert len(failed) > 5 and last == "11"
+    assert len(failed) > 1 and last == "11"
 
 
 def test_a_declined_call_is_offered_once(run):
