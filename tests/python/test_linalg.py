@@ -199,6 +199,6 @@ def test_their_own_tests_pass(run, tests, routines):
     skip_without(tests.partition(".")[0])
     options = ["-qx", "-p", "no:cacheprovider", "-m", "not slow"]
     # These demand that LAPACK destroy A, which a device leaves as it is.
-    options += ["-k", "not test_overwrite_reg and not (TestSVD and test_overwrite)"]
+    options += ["-k", "not test_overwrite_reg and not ((TestSVD or gelsd) and test_overwrite)"]
     done = run.python("-m", "pytest", *options, "--pyargs", tests)
     assert set(routines.split()) <= set(done.gpu)
