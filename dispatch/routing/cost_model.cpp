@@ -25,11 +25,16 @@ constexpr double routine_load_seconds = 0.05;
 constexpr double share_of_peak_flops = 0.75;
 constexpr double twiddle_flops = 60;
 constexpr double pinning_byte_rate = 3e9;
+/// Of one core, which has the kernel clear each page.
+constexpr double populating_byte_rate = 4e9;
 constexpr double refetching_byte_rate = 15e9;
 
+int copying_cores(const Machine& machine) {
+  return std::min({machine.cores, machine.most_copy_threads, OffloadCosts::most_copying_cores});
+}
+
 double host_copy_rate(const Machine& machine) {
-  return machine.costs.copy_byte_rate *
-         std::min({machine.cores, machine.most_copy_threads, OffloadCosts::most_copying_cores});
+  return machine.costs.copy_byte_rate * copying_cores(machine);
 }
 
 double link_rate(const Machine& machine, int devices) {
@@ -139,6 +144,17 @@ double refetching_seconds(const Call& call) {
   return evicts ? bytes_of(fft->out) / refetching_byte_rate : 0;
 }
 
+double populating_seconds(const Call& call, const Machine& machine) {
+  const auto* fft = std::get_if<Fft>(&call);
+  if (fft == nullptr || !fft->has_fresh_output) return 0;
+  return bytes_of(fft->out) / (populating_byte_rate * copying_cores(machine));
+}
+
+Precision precision_on_gpu(const Call& call) {
+  const auto* fft = std::get_if<Fft>(&call);
+  return fft != nullptr && fft->extension ? fft->extension->precision : precision_of(call);
+}
+
 /// A transform's latency covers one step, and no transfer hides the others of its first task.
 double further_steps_seconds(const Call& call) {
   const auto* fft = std::get_if<Fft>(&call);
@@ -149,11 +165,13 @@ double further_steps_seconds(const Call& call) {
 double flops_on_gpu(const Call& call) {
   const auto* fft = std::get_if<Fft>(&call);
   if (fft == nullptr || !fft->r2r) return flops(call);
+  const View in = fft->extended_input();
   double sum = 0;
   for (int axis = 0; axis < fft->rank; ++axis) {
     const R2rKind kind = fft->r2r->kinds[axis];
-    sum += flops(ffts_along(fft->in.view, axis, kind));
-    if (kind.type != 1) sum += twiddle_flops * static_cast<double>(fft->in.view.elements());
+    sum += flops(ffts_along(in, axis, kind));
+    if (kind.type != 1 && kind.type < R2rKind::to_halfcomplex)
+      sum += twiddle_flops * static_cast<double>(in.elements());
   }
   return sum;
 }
@@ -164,7 +182,7 @@ int plans_of(const Fft& fft) {
   std::array<FftShape, Fft::max_rank> shapes;
   int count = 0;
   for (int axis = 0; axis < fft.rank; ++axis) {
-    const FftShape shape(ffts_along(fft.in.view, axis, fft.r2r->kinds[axis]));
+    const FftShape shape(ffts_along(fft.extended_input(), axis, fft.r2r->kinds[axis]));
     if (std::ranges::count(shapes, shape) == 0) shapes[count++] = shape;
   }
   return count;
@@ -182,7 +200,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
       std::max(link * unevenness, (up + down - spared) / host_copy_rate(machine));
   double peak = 0;
   for (int device = 0; device < devices; ++device)
-    peak += machine.gpus[device].in(precision_of(call));
+    peak += machine.gpus[device].in(precision_on_gpu(call));
   const auto* lapack = std::get_if<Lapack>(&call);
   const double work = lapack != nullptr ? effort_of(*lapack).gpu_flops : flops_on_gpu(call);
   const double serial =
@@ -192,7 +210,7 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices) {
   const double further_calls = 2 * (devices - 1);
   return machine.ranks_per_gpu * machine.costs.latency(call, up + down) +
          machine.costs.call_seconds * further_calls + refetching_seconds(call) +
-         further_steps_seconds(call) +
+         further_steps_seconds(call) + populating_seconds(call, machine) +
          (overlapped ? std::max(staging, arithmetic) : staging + arithmetic);
 }
 

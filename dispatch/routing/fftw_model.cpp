@@ -3,6 +3,7 @@
 
 #include "dispatch/routing/call_size.hpp"
 #include "dispatch/routing/cpu_model.hpp"
+#include "dispatch/routing/fft_lengths.hpp"
 
 namespace updraft {
 namespace {
@@ -52,13 +53,6 @@ constexpr double r2r_long_line = 2.5;
 constexpr double r2r_long_column = 1.7;
 /// A line of this many points no longer fits in a core's cache beside FFTW's buffers and tables.
 constexpr Index long_r2r_line = Index{3} << 17;
-
-bool has_large_prime_factor(Index rest) {
-  for (Index factor = 2; factor < 50; ++factor) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  return rest > 1;
-}
 
 /// A long column of a wide matrix has each entry on a page of its own, which defeats the caches.
 bool spans_many_pages(const Fft& fft) {

@@ -41,6 +41,11 @@ Samples axis_0_last(Samples samples) {
   return samples;
 }
 
+/// A real-to-real transform scales as it goes.
+bool converts_output(const Fft& fft) {
+  return (fft.scale != 1 && !fft.r2r) || fft.packed_at(0, 0).out.view != fft.out.packed_at(0);
+}
+
 /// A dense array as columns that a `Check` can share among its threads. They overlap a little.
 View as_columns(const View& array) {
   const Index columns = std::clamp<Index>(array.elements() / 4096, 1, 1024);
@@ -150,8 +155,7 @@ struct TaskWriter {
     }
     if (fft.is_conjugated() && fft.has_real_input())
       program.compute(Conjugate{out.packed_at(held)});
-    const double scale = fft.r2r ? 1 : fft.scale;
-    if (scale != 1 || out != fft.out.packed_at(0)) convert(out, fft.out.packed_at(0), scale);
+    if (converts_output(fft)) convert(out, fft.out.packed_at(0), fft.r2r ? 1 : fft.scale);
     if (fft.must_be_finite) program.compute(Check{as_columns(fft.out.packed_at(held))});
   }
 
@@ -181,7 +185,12 @@ Index larger_array_bytes(const Fft& fft) {
   return std::max(fft.in.packed_at(0).bytes(), fft.out.packed_at(0).bytes());
 }
 
-int transforming_steps(const Fft& fft) { return !fft.r2r ? 1 : fft.rank == 1 ? 3 : 4 * fft.rank; }
+int transforming_steps(const Fft& fft) {
+  const std::array further{fft.extension.has_value(), fft.is_conjugated(), converts_output(fft),
+                           fft.must_be_finite};
+  const int own = !fft.r2r ? 1 : fft.rank == 1 ? 3 : 4 * fft.rank;
+  return own + static_cast<int>(std::ranges::count(further, true));
+}
 
 Index buffer_bytes(const Fft& fft) {
   const Fft dense = fft.packed_at(0, 0);
@@ -195,7 +204,7 @@ Index buffer_bytes(const Fft& fft) {
 // Only a complex transform can leave its result where its input was.
 Index buffers_needed(const Pass& task) {
   const Fft& fft = task.fft;
-  const bool converts = fft.extension || fft.scale != 1;
+  const bool converts = fft.extension || converts_output(fft);
   return task.fold || fft.is_real() || converts || is_reordered(fft.in) || is_reordered(fft.out)
              ? 2
              : 1;

@@ -145,7 +145,19 @@ class RequestReader {
   double size_ = 1;
 };
 
-enum Answer : std::uint8_t { done, declined, declined_and_timed };
+enum Answer : std::uint8_t { done, declined, declined_and_timed, declined_for_good };
+
+/// Other threads, or the real GPU, may yet change a route, but not by much where the model is
+/// close.
+Answer answer_to(const CallRecord& record) {
+  if (record.is_done) return done;
+  if (record.is_observed) return declined_and_timed;
+  const bool is_close = record.predicted.cpu < 2 * record.predicted.gpu;
+  const bool lasts = record.cpu_reason == Reason::too_small ||
+                     record.cpu_reason == Reason::threshold ||
+                     (record.cpu_reason == Reason::no_gain && is_close);
+  return lasts ? declined_for_good : declined;
+}
 
 /// Python lends this much, and neither copies nor destroys it.
 static_assert(sizeof(CallRecord) <= 256 && std::is_trivially_destructible_v<CallRecord>);
@@ -162,9 +174,8 @@ extern "C" {
 int updraft_python_fft(const void* request, CallRecord* record) {
   const ThreadStateGuard guard;
   std::construct_at(record, offer(RequestReader(*static_cast<const Request*>(request)).read()));
-  if (!record->is_done) return record->is_observed ? declined_and_timed : declined;
-  conclude(*record);
-  return done;
+  if (record->is_done) conclude(*record);
+  return answer_to(*record);
 }
 
 void updraft_python_fft_conclude(const CallRecord* record) { conclude(*record); }

@@ -1,16 +1,27 @@
 """Hooks numpy.fft: the function below every transform of one axis, and the loops over several."""
 
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from . import Replacement, _fft, require_parameters
-from ._fft import COMPLEX, FROM_REAL, TO_REAL, Array, Kind, Transform, least_points
+from ._fft import (
+    COMPLEX,
+    FROM_REAL,
+    NUMPY,
+    TO_REAL,
+    Array,
+    Kind,
+    Transform,
+    describe,
+    is_large,
+    least_points,
+)
 
 OLDEST, NEWEST = (2, 0), (2, 6)
 
@@ -19,21 +30,21 @@ Function = Callable[..., Array]
 _pocketfft: Any = sys.modules["numpy.fft._pocketfft"]
 
 
-class _Thread(threading.local):
-    # Set while the original does a declined call, whose axes are then not offered one by one.
-    is_redoing = False
-
-
-_thread = _Thread()
+def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(float if dtype.kind in "biu" else dtype.char)
 
 
 def _is_plain(transform: Transform, a: Array, out: object) -> bool:
     """Whether every version of NumPy would treat the call as one transform, and without a word."""
-    if _thread.is_redoing or np.geterr()["under"] != "ignore":
-        return False
     resized = [axis for axis in transform.axes if a.shape[axis] != transform.out_shape[axis]]
-    # In a pass or a conversion, an axis of one element would lose its place in the memory order.
-    if any(1 in (a.shape[axis], transform.out_shape[axis]) for axis in resized):
+    if not (
+        (a.dtype.kind in "biu" or a.dtype.char in "fdFD")
+        and a.flags.aligned
+        and sum(length > 1 for length in transform.lengths) <= _fft.MOST_AXES
+        and np.geterr()["under"] == "ignore"
+        # In a pass or a conversion, an axis of one element would lose its place in memory.
+        and all(1 not in (a.shape[axis], transform.out_shape[axis]) for axis in resized)
+    ):
         return False
     return out is None or (
         type(out) is np.ndarray
@@ -43,33 +54,27 @@ def _is_plain(transform: Transform, a: Array, out: object) -> bool:
     )
 
 
-def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(float if dtype.kind in "biu" else dtype.char)
-
-
 def _offer(
-    transform: Transform | None, a: Array, out: Array | None, original: Callable[[Array], Array]
+    transform: Transform, a: Array, out: Array | None, original: Callable[[Array], Array]
 ) -> Array:
-    if (
-        transform is None
-        or sum(length > 1 for length in transform.lengths) > _fft.MOST_AXES
-        or not (a.dtype.kind in "biu" or a.dtype.char in "fdFD")
-        or not (a.flags.aligned and _is_plain(transform, a, out))
-    ):
-        return original(a)
     a = a.astype(_floating(a.dtype), copy=False)
+    allocate = partial(np.empty_like, a, transform.out_dtype(a.dtype), shape=transform.out_shape)
+    redo = partial(original, a)
+    return _fft.offer(transform, a, allocate if out is None else out, redo)
 
-    def allocate() -> Array:
-        return np.empty_like(a, transform.out_dtype(a.dtype), shape=transform.out_shape)
 
-    def redo() -> Array:
-        try:
-            _thread.is_redoing = True
-            return original(a)
-        finally:
-            _thread.is_redoing = False
+def _direct_names() -> dict[str, Any]:
+    """NumPy's module without hooks, for plain arrays.
 
-    return _fft.offer(transform, a, allocate if out is None else out, redo, _fft.NUMPY)
+    It skips `__array_function__` too, which wins back the time that the hooks take of a small call.
+    """
+    names = dict(vars(_pocketfft))
+    for name in "empty_like", "result_type":
+        names[name] = names[name]._implementation
+    for name in "fft", "ifft", "rfft", "irfft":
+        names[name] = _fft.with_globals(names[name].__wrapped__, names)
+    names["_raw_fft"] = _fft.with_globals(names["_raw_fft"], names)
+    return names
 
 
 def _hook_one_axis(original: Function) -> Function:
@@ -83,10 +88,11 @@ def _hook_one_axis(original: Function) -> Function:
         out: Array | None,
     ) -> Array:
         kind = Kind(COMPLEX if not is_real else FROM_REAL if is_forward else TO_REAL, is_forward)
-        transform = _fft.describe(kind, a, [n], [axis], norm) if n > 0 else None
-        return _offer(
-            transform, a, out, lambda a: original(a, n, axis, is_real, is_forward, norm, out)
-        )
+        rest = n, axis, is_real, is_forward, norm, out
+        transform = describe(kind, a, [n], [axis], norm, NUMPY) if n > 0 else None
+        if transform is None or not _is_plain(transform, a, out):
+            return original(a, *rest)
+        return _offer(transform, a, out, lambda a: original(a, *rest))
 
     def _raw_fft(
         a: Array,
@@ -97,55 +103,98 @@ def _hook_one_axis(original: Function) -> Function:
         norm: object,
         out: Array | None = None,
     ) -> Array:
-        if n < least_points[0] > a.size:
-            return original(a, n, axis, is_real, is_forward, norm, out)
-        return large(a, n, axis, is_real, is_forward, norm, out)
+        try:
+            run = original if n < least_points[0] * a.shape[axis] / a.size else large
+        except Exception:  # The original will say what is wrong.
+            run = original
+        return run(a, n, axis, is_real, is_forward, norm, out)
 
     return _raw_fft
 
 
-def _with_globals(function: FunctionType, **changes: object) -> FunctionType:
-    return FunctionType(function.__code__, vars(_pocketfft) | changes, None, function.__defaults__)
+class _Loop:
+    """One of NumPy's loops over axes, for a hook that puts so many frames above it."""
+
+    def __init__(self, loop: FunctionType, direct_names: dict[str, Any], frames: int) -> None:
+        def warn(message: str, category: type[Warning], stacklevel: int) -> None:
+            warnings.warn(message, category, stacklevel=stacklevel + frames + 1)
+
+        names = vars(_pocketfft)
+        # Its warnings blame the line that they always did.
+        self.read_arguments = _fft.with_globals(
+            names["_cook_nd_args"], names | {"warnings": SimpleNamespace(warn=warn)}
+        )
+        self.direct: Function = _fft.with_globals(
+            loop, direct_names | {"_cook_nd_args": self.read_arguments}
+        )
+        # Each of its passes may be offloaded.
+        self.hooked: Function = _fft.with_globals(
+            loop, names | {"_cook_nd_args": self.read_arguments}
+        )
+
+    def offer(
+        self,
+        transform: Transform,
+        a: Array,
+        s: object,
+        axes: object,
+        out: Array | None,
+        direct_rest: tuple[object, ...],
+        hooked_rest: tuple[object, ...],
+    ) -> Array:
+        """Each rest is the loop's arguments between `axes` and `out`."""
+        if s is not None and axes is None:  # NumPy warns of this.
+            s, axes = self.read_arguments(a, s, axes)
+        if not _is_plain(transform, a, out):
+            return self.hooked(a, s, axes, *hooked_rest, out)
+        return _offer(transform, a, out, lambda a: self.direct(a, s, axes, *direct_rest, out))
 
 
-def _argument_reader(frames: int) -> FunctionType:
-    """NumPy's own, whose warnings blame the same line from so many frames further down."""
-
-    def warn(message: str, category: type[Warning], stacklevel: int) -> None:
-        warnings.warn(message, category, stacklevel=stacklevel + frames + 1)
-
-    return _with_globals(_pocketfft._cook_nd_args, warnings=SimpleNamespace(warn=warn))
-
-
-def _hook_loop(loop: FunctionType, form: int | None = None) -> Function:
-    """With a `form` it is called by `_forwarder`. Otherwise the loop takes a function to repeat."""
-    frames = 1 if form is None else 2
-    original = _with_globals(loop, _cook_nd_args=_argument_reader(frames))
-    read_arguments = _argument_reader(frames - 1)
+def _hook_general_loop(original: FunctionType, direct_names: dict[str, Any]) -> Function:
+    loop = _Loop(original, direct_names, frames=1)
     kinds = {
-        (): Kind(form or COMPLEX, form != TO_REAL),
-        (_pocketfft.fft,): Kind(COMPLEX, True),
-        (_pocketfft.ifft,): Kind(COMPLEX, False),
-        (_pocketfft.rfft,): Kind(FROM_REAL, True),
+        "fft": Kind(COMPLEX, True),
+        "ifft": Kind(COMPLEX, False),
+        "rfft": Kind(FROM_REAL, True),
     }
+    passes = {getattr(_pocketfft, name): (kinds[name], direct_names[name]) for name in kinds}
 
-    def hook(given: object, s: object, axes: object, *rest: Any, out: Array | None) -> Array:  # noqa: ANN401
-        a = np.asarray(given)
-        if _fft.is_large(a, s) and (kind := kinds.get(rest[:-1])):
-            transform = _fft.describe(kind, a, s, axes, rest[-1])
-            if transform is not None:
-                if s is not None and axes is None:  # NumPy warns of this.
-                    s, axes = read_arguments(a, s, axes)
-                return _offer(transform, a, out, lambda a: original(a, s, axes, *rest, out))
-        result: Array = original(a, s, axes, *rest, out)
-        return result
+    def _raw_fftnd(
+        a: Array,
+        s: object = None,
+        axes: object = None,
+        function: Function = _pocketfft.fft,
+        norm: object = None,
+        out: Array | None = None,
+    ) -> Array:
+        if function in passes:
+            a, (kind, direct) = np.asarray(a), passes[function]
+            if is_large(kind, a, s, axes) and (
+                transform := describe(kind, a, s, axes, norm, NUMPY)
+            ):
+                return loop.offer(transform, a, s, axes, out, (direct, norm), (function, norm))
+            if out is None:
+                return loop.direct(a, s, axes, direct, norm)
+        return loop.hooked(a, s, axes, function, norm, out)
+
+    return _raw_fftnd
+
+
+def _hook_real_loop(original: FunctionType, direct_names: dict[str, Any], kind: Kind) -> Function:
+    loop = _Loop(original, direct_names, frames=2)
+
+    def hook(a: Array, s: object, axes: object, norm: object, out: Array | None) -> Array:
+        a = np.asarray(a)
+        if is_large(kind, a, s, axes) and (transform := describe(kind, a, s, axes, norm, NUMPY)):
+            return loop.offer(transform, a, s, axes, out, (norm,), (norm,))
+        return (loop.direct if out is None else loop.hooked)(a, s, axes, norm, out)
 
     return hook
 
 
 def _forwarder(a: object, s: object, axes: object, norm: object, out: object) -> object:
     hook: Any = "the hook"  # The constant is replaced, since this code runs in NumPy's globals.
-    return hook(a, s, axes, norm, out=out)
+    return hook(a, s, axes, norm, out)
 
 
 class _CodeOf:
@@ -174,14 +223,14 @@ def _forwarding_code(function: FunctionType, hook: Function) -> CodeType:
 
 
 def replacements() -> Iterator[Replacement]:
-    one_axis, loop = _pocketfft._raw_fft, _pocketfft._raw_fftnd
-    require_parameters(one_axis, "a", "n", "axis", "is_real", "is_forward", "norm", "out")
+    names, loop = _direct_names(), _pocketfft._raw_fftnd
+    require_parameters(names["_raw_fft"], "a", "n", "axis", "is_real", "is_forward", "norm", "out")
     require_parameters(loop, "a", "s", "axes", "function", "norm", "out")
-    yield Replacement(_pocketfft, "_raw_fft", _hook_one_axis(one_axis))
-    yield Replacement(_pocketfft, "_raw_fftnd", _hook_loop(loop))
-    for public, form in (_pocketfft.rfftn, FROM_REAL), (_pocketfft.irfftn, TO_REAL):
-        function = public.__wrapped__
+    yield Replacement(_pocketfft, "_raw_fft", _hook_one_axis(names["_raw_fft"]))
+    yield Replacement(_pocketfft, "_raw_fftnd", _hook_general_loop(loop, names))
+    for name, kind in ("rfftn", Kind(FROM_REAL, True)), ("irfftn", Kind(TO_REAL, False)):
+        function = names[name].__wrapped__
         require_parameters(function, "a", "s", "axes", "norm", "out")
         if "_raw_fftnd" not in function.__code__.co_names:
-            code = _forwarding_code(function, _hook_loop(function, form))
+            code = _forwarding_code(function, _hook_real_loop(function, names, kind))
             yield Replacement(_CodeOf(function), "code", code)
