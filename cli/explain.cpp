@@ -107,10 +107,13 @@ struct CpuPrediction {
   double seconds = 0;
 };
 
-CpuPrediction predict_cpu(const Context& context, const Question& question, const Call& call) {
+CpuPrediction predict_cpu(const Context& context, const Question& question, Routine routine,
+                          const Call& call) {
   const Calibration& calibration = context.calibration;
   if (const auto* fft = std::get_if<Fft>(&call)) {
     const int threads = calibration.at_work(std::max(1, question.threads));
+    if (routine.is_python_transform())
+      return {threads, calibration.fft_seconds(*fft, PythonFftLibrary::ducc, threads)};
     return {threads, calibration.fft_seconds(*fft, threads, question.measured)};
   }
   const CpuBlas blas(context.settings);
@@ -128,7 +131,7 @@ void explain(const Question& question) {
   show(context.complaints);
   const Settings& settings = context.settings;
   const Machine machine = context.machine();
-  const auto [threads, on_cpu] = predict_cpu(context, question, call);
+  const auto [threads, on_cpu] = predict_cpu(context, question, routine, call);
   Course course = follow(context, routine, call, on_cpu);
   const int devices = course.route.allowance.devices;
   const auto job = course.route.cpu_reason ? std::nullopt : split_for(context, call, course.route);

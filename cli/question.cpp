@@ -28,6 +28,18 @@ std::optional<R2rKind> kind_in(std::string_view name) {
   return R2rKind::named(name.substr(name.rfind('_') + 1));
 }
 
+/// FFTW's operation for one of Python's.
+Operation plain_operation(Operation operation) {
+  using enum Operation;
+  for (const auto& [python, plain] : {std::pair{python_fft, dft},
+                                      {python_rfft, dft_r2c},
+                                      {python_irfft, dft_c2r},
+                                      {python_dct, r2r}}) {
+    if (operation == python) return plain;
+  }
+  return operation;
+}
+
 Call transform_in(const Question& question, Routine routine) {
   if (question.sizes.size() > Fft::max_rank)
     throw misuse("a transform takes 1 to 3 sizes; any of higher rank stays on the CPU");
@@ -37,7 +49,10 @@ Call transform_in(const Question& question, Routine routine) {
   extents.pop_back();
   const R2rKind kind = kind_in(lower_case(question.routine)).value_or(R2rKind{});
   if (std::ranges::min(extents) < kind.least_length()) throw misuse("dct1 takes sizes from 2");
-  return imagined_fft(routine.operation, extents, question.batch, routine.precision, kind);
+  Fft fft = imagined_fft(plain_operation(routine.operation), extents, question.batch,
+                         routine.precision, kind);
+  fft.must_be_finite = fft.has_fresh_output = routine.is_python_transform();
+  return fft;
 }
 
 Call level3_in(const Question& question, Routine routine) {

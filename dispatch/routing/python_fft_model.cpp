@@ -15,8 +15,9 @@ constexpr double level_seconds = 0.025e-9;
 /// Copying a line into a buffer and back.
 constexpr double buffering_levels = 2;
 
-/// An array that is larger leaves a core's cache, and each axis then streams it at this rate.
 constexpr Index core_cache_bytes = 2 * mebibyte;
+/// Each axis streams a larger array through memory, at this rate.
+constexpr Index cached_bytes = 2 * core_cache_bytes;
 constexpr double streaming_byte_rate = 5e9;
 
 // How many times as long the streaming takes.
@@ -44,7 +45,7 @@ double seconds_along(const Fft& fft, int axis, PythonFftLibrary library) {
 
   double seconds =
       bytes * level_seconds * (std::log2(length) + buffering_levels) / (is_mirrored ? 2 : 1);
-  if (bytes > core_cache_bytes) {
+  if (bytes > cached_bytes) {
     seconds += bytes / streaming_byte_rate *
                (line_bytes > core_cache_bytes ? long_line
                 : is_strided                  ? strided_axis

@@ -133,9 +133,9 @@ class Call:
         not_finite.flat[a.size // 2] = choose([np.nan, np.inf])
         unaligned = np.zeros(a.shape, [("pad", "u1"), ("x", a.dtype)])["x"]
         unaligned[...] = a
-        strange = [a.real.astype(dtype) for dtype in ("e", "g", "O")]
+        strange = [a.real.astype(choose("egO"))] * 3
         shapes = [a[:0], a[:1], a[..., :1], a[..., :2], a[None], a[(0,) * a.ndim]]
-        others = [a.tolist(), a.view(Subclass), a + 1j, unaligned, not_finite, not_finite]
+        others = [list(a), a.view(Subclass), a + 1j, unaligned, not_finite, not_finite]
         self.a = choose([*strange, *shapes, *others])
 
     def outcome(self):
@@ -155,13 +155,8 @@ class Call:
         is_in_place = np.may_share_memory(result, self.a)
         facts += [kind, result.dtype.str, result.shape, strides, result is out, is_in_place]
         if not is_in_place and out is not self.a:
-            facts.append(repr(self.a) if np.asarray(self.a).dtype == object else bytes_of(self.a))
+            facts.append(hash(np.asarray(self.a, complex).tobytes()))
         return [result, out] if isinstance(out, np.ndarray) else [result], facts
-
-
-def bytes_of(a):
-    a = np.asarray(a)
-    return hash((a.astype(complex) if a.dtype.char in "gG" else a).tobytes())
 
 
 def are_close(ours, theirs):

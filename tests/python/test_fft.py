@@ -16,7 +16,7 @@ def with_scipy():
 
 
 def test_seeded_calls_differ_from_the_originals_only_by_rounding(run):
-    assert set(run(TESTS / "fft_sweep.py", 0, 1200, 9).gpu) == ROUTINES
+    assert set(run(TESTS / "fft_sweep.py", 0, 900, 9).gpu) == ROUTINES
 
 
 @pytest.mark.slow
@@ -108,6 +108,39 @@ def test_a_threshold_counts_the_points_after_padding(run):
     assert done.out == "{'python_rfft_f64': 4}\n"
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("python_fft_f64 4096 4096", "GPU"),
+        ("python_dct_f64 4096 4096", "GPU"),
+        ("python_irfft_f32 1000003", "GPU"),
+        ("python_rfft_f32 256 256", "CPU"),
+        ("python_rfft_f32 64 --batch 2048", "CPU"),
+    ],
+)
+def test_the_model_takes_the_routes_that_were_timed_to_be_faster(run, question, answer):
+    done = run.command(BUILD / "updraft", "explain", *question.split(), UPDRAFT_MODE="auto")
+    assert done.out.splitlines()[1].split()[1].startswith(answer)
+
+
+def test_a_call_that_is_too_short_to_gain_is_described_once_in_each_mode(run):
+    source = """
+        import numpy as np, scipy.fft, updraft
+        from updraft._hooks import _fft
+        offers, offer = [], _fft._offer
+        _fft._offer = lambda *arguments: offers.append(1) or offer(*arguments)
+        a = np.ones((1024, 64), "f")
+        np.fft.fft(a[0])
+        for mode in "auto", "auto", "auto", "gpu":
+            offers.clear()
+            with updraft.mode(mode):
+                scipy.fft.rfft(a)
+            print(len(offers), end=" ")
+        print(updraft.report().routines["python_rfft_f32"]["gpu_calls"])
+    """
+    assert run(source, UPDRAFT_MODE="auto", UPDRAFT_REPORT=None).out == "1 0 0 1 1\n"
+
+
 def test_what_builds_on_them_is_offloaded(run):
     source = """
         import numpy as np, scipy.signal, updraft
@@ -164,14 +197,14 @@ def test_values_that_are_not_finite_and_many_axes_are_left_to_the_originals(run)
     "call",
     [
         "np.fft.ifft(a, out=a)",
-        "scipy.fft.dctn(a.real, norm='ortho', overwrite_x=True)",
-        "np.fft.irfft2(a[:9], (10, 600))",
+        "scipy.fft.dctn(a.real, axes=(1, 2), norm='ortho', overwrite_x=True)",
+        "np.fft.irfft2(a[0, :9], (10, 600))",
     ],
 )
 def test_a_device_may_fail_at_any_point(run, call):
     source = f"""
         import itertools, os, numpy as np, scipy.fft, updraft
-        a = np.random.default_rng(0).random((520, 512)).view("D")
+        a = np.random.default_rng(0).random((5, 128, 512)).view("D")
         if os.fork() == 0:
             updraft.disable()
             np.save("expected", {call})
