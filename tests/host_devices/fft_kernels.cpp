@@ -16,11 +16,17 @@ Scalar turn(Index part, Index whole) {
                     -2 * std::numbers::pi * static_cast<double>(part) / static_cast<double>(whole));
 }
 
-/// Forward transforms of one length: by halving for a power of two, else as a convolution.
+/// Forward transforms of one length: by halving for a power of two, by the definition if it is
+/// short, and else as a convolution.
 class LineTransform {
  public:
   explicit LineTransform(Index length) {
     const bool direct = std::has_single_bit(static_cast<std::size_t>(length));
+    if (!direct && length < 32) {
+      for (Index i = 0; i < length; ++i)
+        circle_.emplace_back(std::polar(1.0L, -2 * std::numbers::pi_v<long double> * i / length));
+      return;
+    }
     const auto padded =
         static_cast<Index>(direct ? length : std::bit_ceil<std::size_t>(2 * length));
     for (Index i = 0; i < padded / 2; ++i) roots_.push_back(turn(i, padded));
@@ -35,6 +41,7 @@ class LineTransform {
   }
 
   void operator()(Line& line) const {
+    if (!circle_.empty()) return by_definition(line);
     if (chirp_.empty()) return by_halving(line);
     for (std::size_t i = 0; i < chirp_.size(); ++i) line[i] *= chirp_[i];
     line.resize(filter_.size());
@@ -46,6 +53,19 @@ class LineTransform {
   }
 
  private:
+  /// Like a library's short kernels, it pairs mirrored entries, which keeps many zeros exact.
+  void by_definition(Line& line) const {
+    const Line x = line;
+    const std::size_t n = x.size();
+    for (std::size_t k = 0; k < n; ++k) {
+      line[k] = n % 2 != 0 ? x[0] : k % 2 == 0 ? x[0] + x[n / 2] : x[0] - x[n / 2];
+      for (std::size_t j = 1; 2 * j < n; ++j) {
+        const Scalar root = circle_[j * k % n];
+        line[k] += (x[j] + x[n - j]) * root.real() + (x[j] - x[n - j]) * Scalar(0, root.imag());
+      }
+    }
+  }
+
   void by_halving(Line& line) const {
     const std::size_t half = roots_.size();
     Line next(line.size());
@@ -58,6 +78,7 @@ class LineTransform {
     }
   }
 
+  Line circle_;
   Line roots_;
   Line chirp_;
   Line filter_;
