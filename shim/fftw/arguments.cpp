@@ -60,8 +60,11 @@ void FftBuilder::arrange(bool halved) {
   };
   auto& axes = transformed_.list;
   if (!halved && transformed_.count > 0 && axes[0].extent == 1)
-    axes[0] = axes[--transformed_.count];
-  sort(std::span(axes).first(transformed_.count).subspan(halved && transformed_.count > 0 ? 1 : 0));
+    std::shift_left(axes.begin(), axes.begin() + transformed_.count--, 1);
+  if (!keeps_order_)
+    sort(std::span(axes)
+             .first(transformed_.count)
+             .subspan(halved && transformed_.count > 0 ? 1 : 0));
 
   const auto loops = std::span(loops_.list).first(loops_.count);
   sort(loops);

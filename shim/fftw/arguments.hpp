@@ -58,6 +58,8 @@ class FftBuilder {
   /// The first transformed axis is the one that a real transform halves.
   void add(const Dimension& dimension, bool transformed);
   void refuse(Reason reason) { refusal_ = refusal_.value_or(reason); }
+  /// Transforms the axes in the order of `add`, so that rounding does not depend on the strides.
+  void keep_order() { keeps_order_ = true; }
 
   Transform build(const FftArrays& arrays, bool forward);
 
@@ -75,6 +77,7 @@ class FftBuilder {
   Precision precision_;
   Axes transformed_;
   Axes loops_;
+  bool keeps_order_ = false;
   Index elements_ = 1;
   double scale_ = 1;  // All that cosine and sine transforms of length 1 do.
   std::optional<Reason> refusal_;

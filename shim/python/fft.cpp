@@ -52,10 +52,17 @@ class RequestReader {
         builder_(complex_of(in_)) {}
 
   PythonTransform read() {
-    // The last axis is the one that a real transform halves.
-    for (Index nth = request_.rank; nth-- > 0;) add_transformed(nth);
-    for (Index axis = 0; axis < request_.ndim; ++axis) {
-      if (std::ranges::count(axes_, axis) == 0) builder_.add(dimension(axis), false);
+    // The last that is listed is the one to halve. The others go in C's order, which is the usual.
+    builder_.keep_order();
+    const Index halved = form().is_halved() ? request_.rank - 1 : -1;
+    if (halved >= 0) add_transformed(halved);
+    for (Index axis = request_.ndim; axis-- > 0;) {
+      const Index nth = std::ranges::find(axes_, axis) - axes_.begin();
+      if (nth == request_.rank) {
+        builder_.add(dimension(axis), false);
+      } else if (nth != halved) {
+        add_transformed(nth);
+      }
     }
     if (has_two_parts()) builder_.add({2, 1, 1}, false);
     Transform transform = builder_.build({form(), {request_.in.address, request_.out.address}},

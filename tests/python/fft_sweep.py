@@ -118,7 +118,7 @@ class Call:
         outs = [np.zeros(like.shape, like.dtype, "F"), spaced]
         self.keywords["out"] = self.random.choice(outs + [self.a, self.a[::-1]] * 2 * fits)
         # Versions of NumPy differ over an output that does not fit every pass.
-        self.is_plain = "s" not in self.keywords
+        self.is_plain = "s" not in self.keywords or self.name.startswith("irfft")
 
     def spoil(self):
         """Makes the call invalid or unusual in one way."""

@@ -28,6 +28,8 @@ OLDEST, NEWEST = (2, 0), (2, 6)
 Function = Callable[..., Array]
 
 _pocketfft: Any = sys.modules["numpy.fft._pocketfft"]
+# A complex `out` must then fit the first pass as well as the last.
+_EVERY_PASS_WRITES_OUT = tuple(map(int, np.__version__.split(".")[:2])) < (2, 6)
 
 
 def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -35,7 +37,7 @@ def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _is_plain(transform: Transform, a: Array, out: object) -> bool:
-    """Whether every version of NumPy would treat the call as one transform, and without a word."""
+    """Whether NumPy would treat the call as one transform, and without a word."""
     resized = [axis for axis in transform.axes if a.shape[axis] != transform.out_shape[axis]]
     if not (
         (a.dtype.kind in "biu" or a.dtype.char in "fdFD")
@@ -46,9 +48,10 @@ def _is_plain(transform: Transform, a: Array, out: object) -> bool:
         and all(1 not in (a.shape[axis], transform.out_shape[axis]) for axis in resized)
     ):
         return False
+    fits_every_pass = resized in ([], transform.axes[-1:])
     return out is None or (
         type(out) is np.ndarray
-        and resized in ([], transform.axes[-1:])
+        and (fits_every_pass or transform.kind.form == TO_REAL or not _EVERY_PASS_WRITES_OUT)
         and (out.shape, out.dtype) == (transform.out_shape, transform.out_dtype(_floating(a.dtype)))
         and out.flags.behaved
     )
