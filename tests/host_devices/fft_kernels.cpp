@@ -11,9 +11,18 @@ namespace {
 
 using Line = std::vector<Scalar>;
 
+/// Whole quarters are taken exactly, so that the roots keep their symmetries, as in a library.
 Scalar turn(Index part, Index whole) {
-  return std::polar(1.0,
-                    -2 * std::numbers::pi * static_cast<double>(part) / static_cast<double>(whole));
+  constexpr std::array<Scalar, 4> rotations{{{1, 0}, {0, -1}, {-1, 0}, {0, 1}}};
+  part = (part % whole + whole) % whole;
+  const Index quarters = (4 * part + whole / 2) / whole;
+  const Index rest = 4 * part - quarters * whole;
+  const double angle =
+      std::numbers::pi / 2 * static_cast<double>(rest) / static_cast<double>(whole);
+  const Scalar root = 2 * std::abs(rest) == whole
+                          ? Scalar(1, rest > 0 ? -1 : 1) * (std::numbers::sqrt2 / 2)
+                          : std::polar(1.0, -angle);
+  return root * rotations[quarters % 4];
 }
 
 /// Forward transforms of one length: by halving for a power of two, by the definition if it is
