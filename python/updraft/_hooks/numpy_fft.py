@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import CodeType, FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, NoneType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ Function = Callable[..., Array]
 _pocketfft: Any = sys.modules["numpy.fft._pocketfft"]
 # A complex `out` must then fit the first pass as well as the last.
 _EVERY_PASS_WRITES_OUT = tuple(map(int, np.__version__.split(".")[:2])) < (2, 6)
+# An `out` of another type may want to see each pass, through `__array_function__`.
+_PLAIN = NoneType, np.ndarray
 
 
 def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -176,8 +178,8 @@ def _hook_general_loop(original: FunctionType, direct_names: dict[str, Any]) -> 
                 transform := describe(kind, a, s, axes, norm, NUMPY)
             ):
                 return loop.offer(transform, a, s, axes, out, (direct, norm), (function, norm))
-            if out is None:
-                return loop.direct(a, s, axes, direct, norm)
+            if type(out) in _PLAIN:
+                return loop.direct(a, s, axes, direct, norm, out)
         return loop.hooked(a, s, axes, function, norm, out)
 
     return _raw_fftnd
@@ -190,7 +192,7 @@ def _hook_real_loop(original: FunctionType, direct_names: dict[str, Any], kind: 
         a = np.asarray(a)
         if is_large(kind, a, s, axes) and (transform := describe(kind, a, s, axes, norm, NUMPY)):
             return loop.offer(transform, a, s, axes, out, (norm,), (norm,))
-        return (loop.direct if out is None else loop.hooked)(a, s, axes, norm, out)
+        return (loop.direct if type(out) in _PLAIN else loop.hooked)(a, s, axes, norm, out)
 
     return hook
 
