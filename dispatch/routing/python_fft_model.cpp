@@ -40,7 +40,8 @@ double seconds_along(const Fft& fft, int axis, PythonFftLibrary library) {
   const bool is_mirrored =
       library != PythonFftLibrary::numpy && !fft.in.is_complex() && !fft.is_real();
   const double bytes = bytes_of(dense.out.view);
-  const double line_bytes = bytes / static_cast<double>(full.elements() / length);
+  const double line_bytes =
+      bytes * static_cast<double>(length) / static_cast<double>(full.elements());
   const bool is_strided = std::abs(fft.out.view.axes[axis].stride) > 2;
 
   double seconds =
