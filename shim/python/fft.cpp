@@ -52,10 +52,17 @@ class RequestReader {
         builder_(complex_of(in_)) {}
 
   PythonTransform read() {
-    // The last axis is the one that a real transform halves.
-    for (Index nth = request_.rank; nth-- > 0;) add_transformed(nth);
-    for (Index axis = 0; axis < request_.ndim; ++axis) {
-      if (std::ranges::count(axes_, axis) == 0) builder_.add(dimension(axis), false);
+    // The last that is listed is the one to halve. The others go in C's order, which is the usual.
+    builder_.keep_order();
+    const Index halved = form().is_halved() ? request_.rank - 1 : -1;
+    if (halved >= 0) add_transformed(halved);
+    for (Index axis = request_.ndim; axis-- > 0;) {
+      const Index nth = std::ranges::find(axes_, axis) - axes_.begin();
+      if (nth == request_.rank) {
+        builder_.add(dimension(axis), false);
+      } else if (nth != halved) {
+        add_transformed(nth);
+      }
     }
     if (has_two_parts()) builder_.add({2, 1, 1}, false);
     Transform transform = builder_.build({form(), {request_.in.address, request_.out.address}},
@@ -145,7 +152,19 @@ class RequestReader {
   double size_ = 1;
 };
 
-enum Answer : std::uint8_t { done, declined, declined_and_timed };
+enum Answer : std::uint8_t { done, declined, declined_and_timed, declined_for_good };
+
+/// Other threads, or the real GPU, may yet change a route, but not by much where the model is
+/// close.
+Answer answer_to(const CallRecord& record) {
+  if (record.is_done) return done;
+  if (record.is_observed) return declined_and_timed;
+  const bool is_close = record.predicted.cpu < 2 * record.predicted.gpu;
+  const bool lasts = record.cpu_reason == Reason::too_small ||
+                     record.cpu_reason == Reason::threshold ||
+                     (record.cpu_reason == Reason::no_gain && is_close);
+  return lasts ? declined_for_good : declined;
+}
 
 /// Python lends this much, and neither copies nor destroys it.
 static_assert(sizeof(CallRecord) <= 256 && std::is_trivially_destructible_v<CallRecord>);
@@ -162,9 +181,8 @@ extern "C" {
 int updraft_python_fft(const void* request, CallRecord* record) {
   const ThreadStateGuard guard;
   std::construct_at(record, offer(RequestReader(*static_cast<const Request*>(request)).read()));
-  if (!record->is_done) return record->is_observed ? declined_and_timed : declined;
-  conclude(*record);
-  return done;
+  if (record->is_done) conclude(*record);
+  return answer_to(*record);
 }
 
 void updraft_python_fft_conclude(const CallRecord* record) { conclude(*record); }
