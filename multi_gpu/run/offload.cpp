@@ -41,7 +41,11 @@ bool needs_backup(const Call& call) {
          (lapack != nullptr && lapack->overwrites_input());
 }
 
+/// The largest, if there are several.
 View fresh_output_of(const Call& call) {
+  if (const auto* lapack = std::get_if<Lapack>(&call);
+      lapack != nullptr && lapack->wrapper != nullptr)
+    return std::ranges::max({lapack->extras[0], lapack->left, lapack->right}, {}, &View::bytes);
   const auto* fft = std::get_if<Fft>(&call);
   return fft != nullptr && fft->has_fresh_output ? fft->out.view : View{};
 }

@@ -68,9 +68,11 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /// Gives the loop for a precision, and says where the one that it displaces must be stored.
+/// Null once one has been, since the loop would then call itself.
 void* updraft_python_gram_loop(int precision, void** place_of_original) {
   constexpr std::array loops{multiply<Precision::s>, multiply<Precision::d>, multiply<Precision::c>,
                              multiply<Precision::z>};
+  if (originals[precision] != nullptr) return nullptr;
   *place_of_original = static_cast<void*>(&originals[precision]);
   return reinterpret_cast<void*>(loops[precision]);
 }

@@ -255,9 +255,9 @@ TEST_CASE("By default a small call to LAPACK loads no back end, and a dry run co
 }
 
 TEST_CASE("scipy.linalg's own tests pass with LAPACK forced", "[.slow]") {
-  // The cases in which SciPy passes its caller's own array; see docs/limits.md.
+  // These expect A to be destroyed; see docs/limits.md.
   const char* without_exception =
-      "not (TestSVD and test_overwrite and (True-2-F-float or True-2-F-complex))";
+      "not test_overwrite_reg and not ((TestSVD or gelsd) and test_overwrite)";
   const Run run =
       run_preloaded({outside("python/bin/python"), "-m", "pytest", "-q", "-p", "no:cacheprovider",
                      "-m", "not slow", "-k", without_exception, "--pyargs", "scipy.linalg"},

@@ -30,7 +30,9 @@ def test_the_page_on_lapack_lists_every_routine():
     names = re.findall(r"^UPDRAFT_LAPACK\((\w+), (\w+),", rows, re.MULTILINE)
     table = (SOURCE / "docs/lapack.md").read_text().split("##")[0]
     assert names
-    assert {name for pair in names for name in pair} <= set(re.findall(r"\w+", table.replace("dqr", "qr")))
+    assert {name for pair in names for name in pair} <= set(
+        re.findall(r"\w+", table.replace("dqr", "qr"))
+    )
 
 
 def test_includes_follow_the_table_of_folders():

@@ -21,6 +21,33 @@ def test_nothing_differs_from_the_original(run, package, order, step):
     assert done.gpu.total() > 200
 
 
+def test_the_package_may_be_imported_afresh(run):
+    done = run("""
+        import sys, numpy as np
+        for name in [name for name in sys.modules if name.startswith("updraft")]:
+            del sys.modules[name]
+        import updraft
+        updraft.enable()
+        a = np.eye(3) + 1
+        assert np.allclose(a.T @ a, np.eye(3) + 5)
+        assert np.allclose(np.linalg.qr(a, "r")[0, 0] ** 2, 6)
+        assert np.fft.fft(a[0])[0] == 4
+    """)
+    assert done.gpu == {"dsyrk": 1, "dgeqrf": 1, "python_fft_f64": 1}
+
+
+def test_a_complex_determinant_overflows_as_in_the_original(run):
+    skip_without("scipy")
+    done = run("""
+        import numpy as np, scipy.linalg, updraft
+        a = (np.eye(9) + 0.1) * (1e60 + 1e60j)
+        own = scipy.linalg.det(a)
+        updraft.disable()
+        assert repr(own) == repr(scipy.linalg.det(a))
+    """)
+    assert done.gpu["zgetrf"] > 0
+
+
 def test_the_functions_stay_the_same_objects(run):
     skip_without("scipy")
     done = run.plain("""

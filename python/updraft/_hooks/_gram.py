@@ -1,7 +1,6 @@
 """Puts shim/python/gram.cpp before the inner loops of numpy.matmul, through NumPy's C interface."""
 
 import ctypes
-import functools
 
 import numpy as np
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
@@ -41,10 +40,10 @@ _loop_for = _library.function("updraft_python_gram_loop", _pointer, ctypes.c_int
 _matmul = vars(_multiarray_umath)["matmul"]
 
 
-@functools.cache
 def _replace_loops() -> None:
     for precision, code in enumerate("fdFD" if type(_matmul) is np.ufunc else ""):
         place_of_original = _pointer()
         loop = _loop_for(precision, ctypes.byref(place_of_original))
         signature = (ctypes.c_int * 3)(*3 * [np.dtype(code).num])
-        _replace(_matmul, loop, signature, place_of_original)
+        if loop:
+            _replace(_matmul, loop, signature, place_of_original)

@@ -68,6 +68,8 @@ def with_prologues(
     for public, hook in hooks.items():
         function: FunctionType = inspect.unwrap(public)
         code = function.__code__
+        if "_updraft_is_large" in code.co_varnames:
+            raise UnrecognisedError("an earlier import of the package has hooked it")
         parameters = _parameters(code)
         prologue = _TEMPLATE.format(
             test=test(parameters[0]), name=code.co_name, arguments=", ".join(parameters)

@@ -259,7 +259,10 @@ def det(original: Function, a: Array, overwrite_a: object, check_finite: object)
     # Some releases multiply in single precision, and overflow sooner.
     overflows = not math.isfinite(abs(withheld(original, np.eye(2, dtype=dtype) * 1e30)))
     with np.errstate(all="ignore"):
-        return double.type(np.cumprod(pivots, dtype=dtype if overflows else double)[-1])
+        product = double.type(np.cumprod(pivots, dtype=dtype if overflows else double)[-1])
+    # Releases differ in what complex infinities multiply to.
+    require(dtype.kind != "c" or np.isfinite(product))
+    return product
 
 
 def qr(

@@ -6,7 +6,6 @@ Every version of Python may run this file, so it keeps to syntax that all of the
 import os
 import sys
 
-
 # The package takes this name in a program that has an `updraft` of its own.
 ALIAS = "_updraft"
 
