@@ -48,7 +48,7 @@ struct TransposeArguments {
 template <class T>
 __global__ void transpose_kernel(TransposeArguments<T> arguments) {
   // Shared memory cannot be constructed. The spare column keeps a row's entries in different banks.
-  __shared__ double memory[tile_side * (tile_side + 1) * sizeof(T) / sizeof(double)];
+  __shared__ double memory[sizeof(T) * tile_side * (tile_side + 1) / sizeof(double)];
   auto* tile = reinterpret_cast<T(*)[tile_side + 1]>(memory);
 
   const GatherArguments<T>& gather = arguments.gather;
@@ -77,8 +77,8 @@ __global__ void transpose_kernel(TransposeArguments<T> arguments) {
     to_stride *= along.extent;
   }
 
-  const int lane = threadIdx.x % tile_side;
-  const int warp = threadIdx.x / tile_side;
+  const int lane = static_cast<int>(threadIdx.x) % tile_side;
+  const int warp = static_cast<int>(threadIdx.x) / tile_side;
   constexpr int warps = flat_block / tile_side;
 #pragma unroll
   for (int turn = 0; turn < tile_side / warps; ++turn) {

@@ -45,7 +45,8 @@ bool needs_backup(const Call& call) {
 View fresh_output_of(const Call& call) {
   if (const auto* lapack = std::get_if<Lapack>(&call);
       lapack != nullptr && lapack->wrapper != nullptr)
-    return std::ranges::max({lapack->extras[0], lapack->left, lapack->right}, {}, &View::bytes);
+    return std::max({lapack->extras[0], lapack->left, lapack->right},
+                    [](const View& one, const View& other) { return one.bytes() < other.bytes(); });
   const auto* fft = std::get_if<Fft>(&call);
   return fft != nullptr && fft->has_fresh_output ? fft->out.view : View{};
 }
