@@ -76,6 +76,7 @@ class Team {
     const unsigned lane = threadIdx.x % warp;
     if (lane == 0) of_warps[threadIdx.x / warp] = own;
     __syncthreads();
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): other threads have filled them.
     return over_warp(lane < blockDim.x / warp ? of_warps[lane] : none);
   }
 

@@ -1,9 +1,9 @@
 # CTest reads this once it has listed a program's tests.
 foreach(test IN LISTS unit_tests_on_host library_tests_on_host)
-  if(test MATCHES "^LAPACK's testers")
+  if(test MATCHES "^LAPACK's testers|^(NumPy|pyFFTW)'s own tests")
     # These are left to scripts/check-all.
     set_tests_properties("${test}" PROPERTIES LABELS slow)
-  elseif(test MATCHES "^After any failure|512 GB|product of 8192|own tests")
+  elseif(test MATCHES "^After any failure|512 GB|product of 8192")
     # These start first, so that no core waits for them at the end.
     set_tests_properties("${test}" PROPERTIES COST 100)
   endif()

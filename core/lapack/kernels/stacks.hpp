@@ -26,8 +26,8 @@ struct Stacked {
 
 template <class Team, class Work>
 UPDRAFT_IN_KERNEL void for_each_in(const Team& team, Range rows, Range columns, Work work) {
-  if (columns.count == 0) return;
   team.for_each(0, rows.count * columns.count, [&](Index place) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): with no columns, there are no places.
     work(rows.begin + place / columns.count, columns.begin + place % columns.count);
   });
 }

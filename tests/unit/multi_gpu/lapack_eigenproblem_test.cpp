@@ -65,7 +65,7 @@ TEST_CASE("An interval gives the eigenvalues within it, be they none, one or all
                                     {0.5, 1.5, 1},
                                     {5.5, 6.5, 1},
                                     {1.5, 4.5, 3},
-                                    {-INFINITY, INFINITY, 6}}) {
+                                    {-HUGE_VAL, HUGE_VAL, 6}}) {
       const LapackCase problem = interval_case(random, routine, interval.lower, interval.upper);
       CAPTURE(interval.lower, interval.upper);
       require_right(engine, problem);
