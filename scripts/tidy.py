@@ -59,7 +59,8 @@ def kernel_commands() -> Commands:
         return {}
     flags = shlex.split(
         "-x c++ -std=c++20 -I. -D'__syncthreads()=void()' -Dcospi=cos -Dsinpi=sin "
-        "-D'__launch_bounds__(threads)=' -D'__shfl_xor_sync(lanes,word,distance)=((word)^(distance))' "
+        "-D'__launch_bounds__(threads)=' "
+        "-D'__shfl_xor_sync(lanes,word,distance)=((word)^(distance))' "
         "-D'atomicMax(word,value)=(*(word)=(value))' -include device_launch_parameters.h"
     )
     flags += ["-isystem", f"{folder.read_text()}/../include"]

@@ -1,6 +1,6 @@
 # CTest reads this once it has listed a program's tests.
 foreach(test IN LISTS unit_tests_on_host library_tests_on_host)
-  if(test MATCHES "^LAPACK's testers|^(NumPy|pyFFTW)'s own tests")
+  if(test MATCHES "^LAPACK's testers|^(NumPy|pyFFTW)'s own tests|^A product of 8192 streams")
     # These are left to scripts/check-all.
     set_tests_properties("${test}" PROPERTIES LABELS slow)
   elseif(test MATCHES "^After any failure|512 GB|product of 8192")
