@@ -23,6 +23,8 @@ TARGETS = {
     "dgesdd:graded,2048,2048,0": 1 / routing.TOLERANCE,  # It is rejected, and redone on the CPU.
     "dtrtrs,8192,8192,4096": 12.0,
     "dtrtri,8192,8192,0": 8.0,
+    "dgecon,8192,8192,0": 4.0,
+    "dpocon,8192,8192,0": 4.0,
     "dgels,40000,2000,1": 8.0,
     "dgelsd,4608,4096,1": 8.0,
     "dgelss,2048,1024,1": 1.0,

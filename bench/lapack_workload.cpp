@@ -27,13 +27,14 @@ double distance(Vector x, const Vector& wanted) {
 /// The routine whose factors this one is given.
 std::optional<Operation> factorisation_before(Operation operation) {
   for (const auto& [factorisation, users] :
-       std::initializer_list<std::pair<Operation, std::vector<Operation>>>{{getrf, {getrs, getri}},
-                                                                           {potrf, {potrs, potri}},
-                                                                           {sytrf, {sytrs, sytri}},
-                                                                           {hetrf, {hetrs, hetri}},
-                                                                           {geqrf, {orgqr, ormqr}},
-                                                                           {geqrt, {gemqrt}},
-                                                                           {gelqf, {orglq}}}) {
+       std::initializer_list<std::pair<Operation, std::vector<Operation>>>{
+           {getrf, {getrs, getri, gecon}},
+           {potrf, {potrs, potri, pocon}},
+           {sytrf, {sytrs, sytri}},
+           {hetrf, {hetrs, hetri}},
+           {geqrf, {orgqr, ormqr}},
+           {geqrt, {gemqrt}},
+           {gelqf, {orglq}}}) {
     if (std::ranges::count(users, operation) > 0) return factorisation;
   }
   return std::nullopt;
@@ -76,6 +77,7 @@ template <class T>
 struct Workload {
   using Real = decltype(std::real(T{}));
   static constexpr int first_form = 1;
+  static constexpr Real norm = 1;
   static constexpr Real rcond = sizeof(Real) == sizeof(double) ? 1e-11 : 1e-5;
 
   const Case& shape;
@@ -94,7 +96,7 @@ struct Workload {
   const bool is_symmetric = is_one_of({sytrf, sytrs, sysv, sytri});
   const bool is_hermitian = takes_triangle && !is_triangular && !is_symmetric;
   const bool is_indefinite = takes_triangle && takes(routine, P::pivots);
-  const std::vector<T> matrix = make_matrix(is_one_of({potrf, potrs, posv, potri}));
+  const std::vector<T> matrix = make_matrix(is_one_of({potrf, potrs, posv, potri, pocon}));
   const std::vector<T> given_b =
       takes(routine, P::itype) ? make_matrix(true) : noise<T>(Index{longer} * sides);
   std::vector<T> given_a = matrix;  ///< Or its factors, if the routine takes those.
@@ -113,7 +115,8 @@ struct Workload {
 
   std::vector<T> make_matrix(bool is_definite) const {
     std::vector<T> made = noise<T>(Index{m} * n);
-    const bool is_dominant = is_definite || is_triangular || is_one_of({gesv, getrf, getrs, getri});
+    const bool is_dominant =
+        is_definite || is_triangular || is_one_of({gesv, getrf, getrs, getri, gecon});
     const bool is_deficient = shape.has(":deficient");
     const double least_scale = !shape.has(":graded")          ? 1
                                : is_double(routine.precision) ? 1e-14
@@ -231,6 +234,13 @@ struct Workload {
           for (Index i = 0; i < j; ++i) a[i + j * m] = mirrored(a[j + i * m]);
         }
         return error_of(times(a, m, x), x);
+      case gecon:
+      case pocon:
+      case trcon: {
+        // The inverse stretches the image of x by no more than about its norm.
+        const double reciprocal = *pointer_to<Real>(address_of(list.data()));
+        return reciprocal > 0 && reciprocal < length_of(wanted) / length_of(x) ? 0 : 1;
+      }
       case potrf:
         return distance(times(a, m, times(a, m, x, true, lower), false, lower), wanted);
       case geqrf:
@@ -286,6 +296,7 @@ struct Workload {
              {P::balanc, "B"},
              {P::sense, "N"},
              {P::range, "A"},
+             {P::norm, "1"},
              {P::side, "L"},
              {P::uplo, "L"},
              {P::trans, "N"},
@@ -297,6 +308,7 @@ struct Workload {
              {P::nb, &block},
              {P::nrhs, &sides},
              {P::rcond, &rcond},
+             {P::anorm, &norm},
              {P::a, a.data()},
              {P::lda, &m},
              {P::b, b.data()},

@@ -172,7 +172,7 @@ class Backend {
 };
 
 /// A module's one export. The number changes with any type on this seam.
-constexpr const char* backend_entry_name = "updraft_backend_11";
-extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_11();
+constexpr const char* backend_entry_name = "updraft_backend_12";
+extern "C" [[gnu::visibility("default")]] Backend* updraft_backend_12();
 
 }  // namespace updraft

@@ -19,6 +19,8 @@ struct MatrixArgument {
   }
 };
 
-constexpr char capital(char letter) { return static_cast<char>(letter & ~('a' - 'A')); }
+constexpr char capital(char letter) {
+  return letter >= 'a' ? static_cast<char>(letter - ('a' - 'A')) : letter;
+}
 
 }  // namespace updraft

@@ -37,9 +37,8 @@ struct CudaModule {
 
 CudaModule own_module() { return {cuda_module_file, UPDRAFT_CUDA_MAJOR, {UPDRAFT_CUDA_LIBRARIES}}; }
 
-/// The wheel and the tarball have it besides their own.
 CudaModule cuda12_module() {
-  return {"libupdraft_cuda12.so",
+  return {cuda12_module_file,
           12,
           {"libnvJitLink.so.12", "libcublasLt.so.12", "libcublas.so.12", "libcufft.so.11",
            "libcusparse.so.12", "libcusolver.so.11"}};
@@ -201,7 +200,7 @@ Status BackendLoader::load(Backend*& backend, std::string& error) const {
     entry = entry_of_named_module(path_, error);
   }
   if (entry == nullptr) return {Status::Code::failed, "loading the back end", error.c_str()};
-  backend = reinterpret_cast<decltype(&updraft_backend_11)>(entry)();
+  backend = reinterpret_cast<decltype(&updraft_backend_12)>(entry)();
   if (backend == nullptr)
     return {Status::Code::failed, "loading the back end", "out of host memory"};
   return {};

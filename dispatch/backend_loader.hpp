@@ -10,6 +10,8 @@ namespace updraft {
 
 constexpr const char* library_file = "libupdraft.so";
 constexpr const char* cuda_module_file = "libupdraft_cuda.so";
+/// The wheel and the tarball have it besides.
+constexpr const char* cuda12_module_file = "libupdraft_cuda12.so";
 
 /// Where the library and its module are. The command looks beside itself, as in a build, and then
 /// where its prefix has libraries.

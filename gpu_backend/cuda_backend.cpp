@@ -75,6 +75,6 @@ constinit NothrowBackend backend(cuda);
 
 }  // namespace
 
-Backend* updraft_backend_11() { return &backend; }
+Backend* updraft_backend_12() { return &backend; }
 
 }  // namespace updraft

@@ -33,6 +33,8 @@ void CallBuilder::take_uplo() {
   call.uplo = choice(given.uplo, "UL") == 0 ? Uplo::upper : Uplo::lower;
 }
 
+void CallBuilder::take_diag() { call.unit = choice(given.diag, "NU") == 1; }
+
 void CallBuilder::take_trans() {
   if (choice(given.trans, "NTC") != 0)
     call.transpose = reflection(given.trans == 'C' && is_complex(given.routine.precision));

@@ -20,6 +20,7 @@ enum class LapackParameter : std::uint8_t {
   balanc,
   sense,
   range,
+  norm,
   side,
   uplo,
   trans,
@@ -36,6 +37,7 @@ enum class LapackParameter : std::uint8_t {
   il,
   iu,
   rcond,
+  anorm,
   a,
   lda,
   b,
@@ -79,6 +81,7 @@ struct LapackArguments {
   char balanc = 'B';
   char sense = 'N';
   char range = 'A';
+  char norm = '1';
   char side = 'L';
   char uplo = 0;
   char trans = 'N';
@@ -94,6 +97,7 @@ struct LapackArguments {
   Index il = 1;
   Index iu = 0;
   double rcond = -1;
+  double anorm = 1;
   MatrixArgument a{};
   MatrixArgument b{};
   Address list = 0;
@@ -126,6 +130,7 @@ class CallBuilder {
   View unwanted(const MatrixArgument& stored);
 
   void take_uplo();
+  void take_diag();
   void take_trans();
   /// Of a routine that has no plain transpose of a complex matrix.
   void take_adjoint();

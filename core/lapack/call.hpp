@@ -40,7 +40,7 @@ struct Lapack {
   Routine routine{Operation::getrf};
   View a = no_array;
   View b = no_array;  ///< The right-hand sides, the C that Q acts on, or a generalised problem's B.
-  View list = no_array;  ///< The reflectors' factors, eigenvalues or singular values.
+  View list = no_array;  ///< Reflectors' factors, eigenvalues, singular values or an estimate.
   View pivots = no_array;
   View left = no_array;  ///< Eigenvectors, or left singular vectors. They may take the place of A.
   /// Right singular vectors as rows, which may do so too; or right eigenvectors as columns.
@@ -55,6 +55,7 @@ struct Lapack {
   bool unit = false;  ///< A triangle's diagonal is all ones, and is not read.
   int form = 1;       ///< 1 for A x = w B x, 2 for A B x = w x, and 3 for B A x = w x.
   double rcond = 0;   ///< The ratio that decides a rank.
+  double norm = 0;    ///< Of the matrix whose factors are given.
   /// The eigenvalues that are wanted lie above the first, and up to the second.
   std::optional<std::array<double, 2>> interval{};
 
@@ -68,7 +69,7 @@ struct Lapack {
   bool solves = false;        ///< Whether B's vectors are each worked on alone.
   bool overwrites_a = false;  ///< Where LAPACK would merely destroy A, it is left as it is.
   bool overwrites_b = true;
-  bool applies_factors = false;  ///< Whether all its work is on B.
+  bool applies_factors = false;  ///< Whether it only reads A, and works on a few vectors or on B.
   Method method = Method::fastest;
 
   /// What a library such as NumPy does around the routine, if that is taken too. The arrays may

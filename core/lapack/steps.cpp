@@ -15,10 +15,17 @@ TriangularFactor TriangularFactor::adjoint() const {
           unit};
 }
 
+bool estimates_condition(const Lapack& call) {
+  using enum Operation;
+  const Operation operation = call.routine.operation;
+  return operation == gecon || operation == pocon || operation == trcon;
+}
+
 bool only_substitutes(const Lapack& call) {
   using enum Operation;
   const Operation operation = call.routine.operation;
-  return call.applies_factors && (operation == getrs || operation == potrs || operation == trtrs);
+  return call.applies_factors && (operation == getrs || operation == potrs || operation == trtrs ||
+                                  estimates_condition(call));
 }
 
 MatrixVector on_vector(const Triangular& op, Index vector) {
@@ -86,6 +93,12 @@ View Steps::upload_hermitian(const View& host) {
   const View a = upload(host, {call_.uplo});
   mirror(a, call_.uplo);
   return a;
+}
+
+TriangularFactor Steps::upload_triangle() {
+  const View stored = upload(call_.a, {call_.uplo});
+  require_well_scaled(stored, triangle_of(call_));
+  return {stored, call_.uplo, Transpose::none, call_.unit};
 }
 
 Check Steps::well_scaled(const View& matrix, const Triangle& part) const {

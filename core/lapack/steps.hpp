@@ -31,7 +31,21 @@ constexpr Index most_vectors_solved_alone = 4;
 bool only_substitutes(const Lapack& call);
 /// How many triangles that is.
 inline Index triangles_in(const Lapack& call) {
-  return call.routine.operation == Operation::trtrs ? 1 : 2;
+  const Operation operation = call.routine.operation;
+  return operation == Operation::trtrs || operation == Operation::trcon ? 1 : 2;
+}
+
+/// As many as LAPACK allows itself. Each solves with a matrix and with its adjoint.
+constexpr Index turns_of_estimate = 4;
+bool estimates_condition(const Lapack& call);
+/// The right-hand sides, or the vectors that an estimate tries.
+inline Index vectors_solved_for(const Lapack& call) {
+  return estimates_condition(call) ? 2 * turns_of_estimate + 2 : call.right_hand_sides();
+}
+
+/// The elements of a triangular A that count.
+inline Triangle triangle_of(const Lapack& call) {
+  return {call.uplo, false, !call.unit ? 0 : call.uplo == Uplo::lower ? 1 : -1};
 }
 
 /// What an op from the left does to one column of B.
@@ -76,6 +90,9 @@ class Steps {
   void upload(const View& host, const View& device, const Triangle& part = {});
   /// Sends the stored half, and fills in the other.
   View upload_hermitian(const View& host);
+  /// Sends the call's triangular A, which must be well scaled. A zero on its diagonal makes what is
+  /// solved with it not finite, so that the CPU reports it.
+  TriangularFactor upload_triangle();
 
   void run(const Op& op) { sink_.compute(op); }
   /// Runs a routine whose arrays are on the device. It may spoil all that LAPACK may change, and

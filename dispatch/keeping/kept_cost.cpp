@@ -25,7 +25,7 @@ double substitutions_in(const Call& call) {
     return op->solves ? static_cast<double>(op->vectors()) : 0;
   const auto* lapack = std::get_if<Lapack>(&call);
   if (lapack == nullptr) return 0;
-  return static_cast<double>(triangles_in(*lapack) * lapack->right_hand_sides());
+  return static_cast<double>(triangles_in(*lapack) * vectors_solved_for(*lapack));
 }
 
 /// How often the whole operand is read.

@@ -33,7 +33,7 @@ struct CpuOnlyRoutine {
       // Singular values
       "gebrd orgbr ungbr ormbr unmbr bdsqr bdsdc gesvdx gesvdq gesvj gejsv ggsvd3 orcsd uncsd "
       // Expert drivers, condition numbers and other factorisations
-      "gesvx posvx sysvx hesvx sgesv cgesv gecon pocon trcon sycon hecon pstrf sysv_rook "
+      "gesvx posvx sysvx hesvx sgesv cgesv sycon hecon pstrf sysv_rook "
       "hesv_rook sytrf_rook hetrf_rook sytri2 hetri2 lauum geqr geqrfp gerqf orgrq ungrq geqlf "
       "ormlq unmlq tpqrt tzrzf getsls gglse ggglm ";
 

@@ -100,9 +100,11 @@ Chores chores_of(const MatrixVector& op) {
 Chores chores_of(const Lapack& call) {
   LapackEffort effort = effort_of(call);
   // Threads divide the right-hand sides, so with few of them one thread reads each triangle.
+  // An estimate usually converges after half of its vectors.
+  const Index passes = estimates_condition(call) ? vectors_solved_for(call) / 2 : 1;
   if (only_substitutes(call) && call.right_hand_sides() <= most_vectors_solved_alone)
     effort.openblas_serial_seconds +=
-        static_cast<double>(triangles_in(call)) * bytes_of(call.a) / 2 / core_byte_rate;
+        static_cast<double>(passes * triangles_in(call)) * bytes_of(call.a) / 2 / core_byte_rate;
   return {.bytes = effort.cpu_streamed_bytes,
           .level1_seconds = effort.cpu_level1_seconds,
           .serial_seconds = effort.openblas_serial_seconds,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/lapack/steps.hpp"
+
 namespace updraft {
 
 double size_of(const Call& call) {
@@ -21,7 +23,7 @@ double size_of(const Call& call) {
     return static_cast<double>(fft.full_size().elements());
   };
   const auto of_lapack = [&](const Lapack& op) {
-    const Index sides = op.right_hand_sides();
+    const Index sides = estimates_condition(op) ? op.order() : op.right_hand_sides();
     return volume(op.a.elements(), 1, op.applies_factors ? sides : std::max(sides, op.order()));
   };
   const auto of_vector = [&](const MatrixVector& op) { return volume(op.a.elements(), 1, 1); };

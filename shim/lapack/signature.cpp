@@ -4,11 +4,14 @@
 #include <limits>
 
 #include "core/imagined.hpp"
+#include "core/lapack/steps.hpp"
 
 namespace updraft {
 
-LapackSignature::LapackSignature(Routine routine)
-    : routine_(routine), applies_factors_(imagined_lapack(routine, 1, 1, 1).applies_factors) {
+LapackSignature::LapackSignature(Routine routine) : routine_(routine) {
+  const Lapack call = imagined_lapack(routine, 1, 1, 1);
+  applies_factors_ = call.applies_factors;
+  own_vectors_ = estimates_condition(call) ? vectors_solved_for(call) : 0;
   int hidden_lengths = 0;
   for (const LapackParameter parameter : parameters_of(routine)) {
     positions_.at(static_cast<int>(parameter)) = ++words_;
@@ -41,6 +44,7 @@ LapackArguments LapackSignature::read(Frame frame, IntegerWidth width) const {
   take(balanc, given.balanc);
   take(sense, given.sense);
   take(range, given.range);
+  take(norm, given.norm);
   take(side, given.side);
   take(uplo, given.uplo);
   take(trans, given.trans);
@@ -52,6 +56,7 @@ LapackArguments LapackSignature::read(Frame frame, IntegerWidth width) const {
   take(nb, given.nb);
   take(nrhs, given.nrhs);
   take(rcond, given.rcond);
+  take(anorm, given.anorm);
   if (given.range == 'V') {
     take(vl, given.vl);
     take(vu, given.vu);

@@ -35,8 +35,9 @@ class LapackSignature {
     };
     const std::uint32_t columns = low(n, 0);
     const std::uint32_t rows = low(m, columns);
-    return {rows, columns,
-            std::max(applies_factors_ ? low(k, 0) : std::min(rows, columns), low(nrhs, 0))};
+    return {
+        rows, columns,
+        std::max(applies_factors_ ? low(k, 0) : std::min(rows, columns), low(nrhs, own_vectors_))};
   }
 
   /// It leaves out where the pivots and counts are.
@@ -46,7 +47,8 @@ class LapackSignature {
 
  private:
   Routine routine_;
-  bool applies_factors_;
+  bool applies_factors_ = false;
+  std::uint32_t own_vectors_ = 0;  // That it solves for, though it is given none.
   int words_ = 0;
   std::array<std::uint8_t, 64> positions_{};  // Plus one.
 };

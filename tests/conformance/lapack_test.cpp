@@ -65,9 +65,9 @@ TEST_CASE("LAPACK's testers of linear systems pass with offload forced", "[devic
   check_tester(precision, "xlintst",
                precision_letters[static_cast<int>(precision)] + std::string("test.in"),
                is_complex(precision) ? 110 : 86,
-               {getrf, getrs, gesv,   getri, potrf, potrs, posv,  potri, sytrf, sytrs,
-                sysv,  sytri, hetrf,  hetrs, hesv,  hetri, trtrs, trtri, geqrf, orgqr,
-                ormqr, geqrt, gemqrt, geqp3, gelqf, orglq, gels,  gelsd, gelss, gelsy});
+               {getrf,  getrs, gesv,  getri, potrf, potrs, posv,  potri, sytrf, sytrs, sysv,
+                sytri,  hetrf, hetrs, hesv,  hetri, trtrs, trtri, geqrf, orgqr, ormqr, geqrt,
+                gemqrt, geqp3, gelqf, orglq, gels,  gelsd, gelss, gelsy, gecon, pocon, trcon});
 }
 
 TEST_CASE("LAPACK's testers of eigenvalues pass with offload forced", "[device]") {
@@ -176,8 +176,8 @@ TEST_CASE("What a GPU computes agrees with the CPU's LAPACK, and is accepted by 
   const Run run = run_python_script("beside_the_cpu.py", testing_cuda() ? "300" : "24");
   require_success(run);
   CHECK_FALSE(run.cpu_reasons.contains("numerical"));
-  for (const Routine routine :
-       routines_of({gelsd, gelss, gelsy, geqp3, sytrf, sysv, sytri, hetrf, geev, syevr, syevx}))
+  for (const Routine routine : routines_of({gelsd, gelss, gelsy, geqp3, sytrf, sysv, sytri, hetrf,
+                                            geev, syevr, syevx, gecon, pocon, trcon}))
     CHECK(run.routines.at(name_of(routine)).gpu > 0);
 }
 
@@ -266,10 +266,10 @@ TEST_CASE("scipy.linalg's own tests pass with LAPACK forced", "[.slow]") {
   CAPTURE(run.out, run.err);
   REQUIRE(run.status == 0);
   for (const char* routine :
-       {"sgetrf", "zgetrs", "dgetri", "cpotrf", "dpotrs", "zgeqrf", "dorgqr",
-        "dsyevr", "zhegvd", "dsygvx", "sgesdd", "zgesvd", "dtrtrs", "ztrtri",
-        "dgels",  "sgelsd", "zgelss", "cgelsy", "dormqr", "zgeqrt", "dgemqrt",
-        "dgeqp3", "dsytrf", "zhetrf", "dsytri", "dgeev",  "dsyevx", "zhegv"}) {
+       {"sgetrf", "zgetrs", "dgetri", "cpotrf", "dpotrs",  "zgeqrf", "dorgqr", "dsyevr",
+        "zhegvd", "dsygvx", "sgesdd", "zgesvd", "dtrtrs",  "ztrtri", "dgels",  "sgelsd",
+        "zgelss", "cgelsy", "dormqr", "zgeqrt", "dgemqrt", "dgeqp3", "dsytrf", "zhetrf",
+        "dsytri", "dgeev",  "dsyevx", "dsygv",  "dgecon"}) {
     CAPTURE(routine);
     CHECK(run.routines.at(routine).gpu > 0);
   }

@@ -73,7 +73,7 @@ Module& the_module() {
 
 }  // namespace
 
-Backend* updraft_backend_11() try { return &the_module().exported; } catch (const std::exception&) {
+Backend* updraft_backend_12() try { return &the_module().exported; } catch (const std::exception&) {
   return nullptr;
 }
 

@@ -1,4 +1,4 @@
-! Solves a system with dgesv, then estimates its condition with dgecon, which Updraft lacks.
+! Solves a system with dgesv, then estimates its condition with dtpcon, which Updraft lacks.
 program condition
   implicit none
   double precision :: a(2, 2) = reshape([0, 2, 4, 0], [2, 2]), b(2) = [4, 6]
@@ -9,7 +9,7 @@ program condition
 #ifndef ONLY_SOLVE
   block
     double precision :: reciprocal, work(8)
-    call dgecon('1', 2, a, 2, 4d0, reciprocal, work, pivots, info)
+    call dtpcon('1', 'U', 'N', 2, [a(1, 1), a(:, 2)], reciprocal, work, pivots, info)
     if (info /= 0 .or. abs(reciprocal - 0.5) > 1d-12) error stop 'the condition is wrong'
   end block
 #endif

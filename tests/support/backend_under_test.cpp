@@ -26,7 +26,7 @@ bool has_gpu() {
 Backend& backend_under_test() {
   void* module = dlopen(module_under_test().c_str(), RTLD_NOW);
   if (module == nullptr) throw std::runtime_error(dlerror());
-  return *reinterpret_cast<decltype(&updraft_backend_11)>(dlsym(module, backend_entry_name))();
+  return *reinterpret_cast<decltype(&updraft_backend_12)>(dlsym(module, backend_entry_name))();
 }
 
 }  // namespace updraft::test

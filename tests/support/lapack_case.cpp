@@ -14,6 +14,7 @@ using Parameter = LapackParameter;
 const LapackFamily& family_of(Routine routine) {
   if (is_one_of(routine, {getrf, getrs, gesv, getri, potrf, potrs, posv, potri, trtrs, trtri}))
     return linear_systems;
+  if (is_one_of(routine, {gecon, pocon, trcon})) return condition_estimates;
   if (is_one_of(routine, {sytrf, sytrs, sysv, sytri, hetrf, hetrs, hesv, hetri}))
     return indefinite_systems;
   if (is_one_of(routine, {geqrf, geqrt, geqp3, gelqf})) return qr_factorisations;

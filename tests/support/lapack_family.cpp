@@ -52,7 +52,7 @@ bool is_one_of(Routine routine, std::initializer_list<Operation> operations) {
 bool is_given_factors(Routine routine) {
   using enum Operation;
   return is_one_of(routine, {getrs, getri, potrs, potri, sytrs, sytri, hetrs, hetri, trtrs, trtri,
-                             orgqr, orglq, ormqr, gemqrt});
+                             gecon, pocon, trcon, orgqr, orglq, ormqr, gemqrt});
 }
 
 bool is_ordering(std::vector<Index> origins) {

@@ -50,6 +50,7 @@ struct LapackFamily {
 };
 
 extern const LapackFamily linear_systems;
+extern const LapackFamily condition_estimates;
 extern const LapackFamily indefinite_systems;
 extern const LapackFamily qr_factorisations;
 extern const LapackFamily orthogonal_factors;

@@ -49,8 +49,7 @@ TriangularFactor factorise(const Lapack& call, Steps& steps) {
 
 /// L, whether that or its adjoint is stored.
 TriangularFactor upload_factor(const Lapack& call, Steps& steps) {
-  const TriangularFactor given{steps.upload(call.a, {call.uplo}), call.uplo};
-  steps.require_well_scaled(given.stored, {call.uplo});
+  const TriangularFactor given = steps.upload_triangle();
   return call.uplo == Uplo::lower ? given : given.adjoint();
 }
 

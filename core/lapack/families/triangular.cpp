@@ -10,7 +10,7 @@ using enum LapackParameter;
 
 void take_triangle(CallBuilder& in) {
   in.take_uplo();
-  in.call.unit = in.choice(in.given.diag, "NU") == 1;
+  in.take_diag();
 }
 
 void read_trtrs(CallBuilder& in) {
@@ -41,28 +41,17 @@ LapackCost cost_of_trtri(const Lapack& call) {
           .openblas_meeting_microseconds_a_column = 0.5};
 }
 
-/// The elements that count.
-Triangle part_of(const Lapack& call) {
-  return {call.uplo, false, !call.unit ? 0 : call.uplo == Uplo::lower ? 1 : -1};
-}
-
-/// A zero on its diagonal makes what is solved with it not finite, so that the CPU reports it.
-TriangularFactor upload_triangle(const Lapack& call, Steps& steps) {
-  const View stored = steps.upload(call.a, {call.uplo});
-  steps.require_well_scaled(stored, part_of(call));
-  return {stored, call.uplo, call.transpose, call.unit};
-}
-
 // X = A^-1 B
 void write_trtrs(const Lapack& call, Steps& steps) {
-  const TriangularFactor triangle = upload_triangle(call, steps);
+  TriangularFactor triangle = steps.upload_triangle();
+  triangle.transpose = call.transpose;
   const View x = steps.upload(call.b);
   steps.solve(triangle, x);
   steps.output(x, call.b);
 }
 
 void write_trtri(const Lapack& call, Steps& steps) {
-  steps.output(steps.inverse(upload_triangle(call, steps)), call.a, part_of(call));
+  steps.output(steps.inverse(steps.upload_triangle()), call.a, triangle_of(call));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "core/lapack/kernels/arrangement.hpp"
 #include "core/lapack/kernels/balancing.hpp"
 #include "core/lapack/kernels/bunch_kaufman.hpp"
+#include "core/lapack/kernels/condition.hpp"
 #include "core/lapack/kernels/counting.hpp"
 #include "core/lapack/kernels/eigenpairs.hpp"
 #include "core/lapack/kernels/hessenberg.hpp"
@@ -35,16 +36,15 @@ struct KernelList {
 };
 
 /// Their order is part of the seam in core/device.hpp.
-using All =
-    KernelList<Reverse, PickColumns, PickRows, MakeComplex, MeasureColumns, StartBlockTriangle,
-               ChoosePivotColumns, VerifyPivotColumns, RequireWholeDiagonal, ReflectAsLinpack,
-               StoreAsLinpack, CountSingularValues, DivideBySingularValues, EstimateRank,
-               CountInInterval, DivideByNorm, TakeSignsOfR, ListSingularValues, FactorisePanel,
-               ReversePivots, ReadBlocks, UnpackFactor, ApplyBlocks, RequireSoundBlocks, Balance,
-               MeasureOneNorm, UnpackEigenpairs, VerifyResiduals, VerifyTrace, VerifySchurForm,
-               ReduceToHessenberg, SolveShifted, StoreEigenvectors, MakeDouble, MakeSingle,
-               NumberRows, ListSignedPivots, SumMagnitudes, KeepSigns, MarkPeaks, RequireCondition,
-               EliminateEach, CholeskyOfEach>;
+using All = KernelList<
+    Reverse, PickColumns, PickRows, MakeComplex, MeasureColumns, StartBlockTriangle,
+    ChoosePivotColumns, VerifyPivotColumns, RequireWholeDiagonal, ReflectAsLinpack, StoreAsLinpack,
+    CountSingularValues, DivideBySingularValues, EstimateRank, CountInInterval, DivideByNorm,
+    TakeSignsOfR, ListSingularValues, FactorisePanel, ReversePivots, ReadBlocks, UnpackFactor,
+    ApplyBlocks, RequireSoundBlocks, Balance, MeasureOneNorm, UnpackEigenpairs, VerifyResiduals,
+    VerifyTrace, VerifySchurForm, ReduceToHessenberg, SolveShifted, StoreEigenvectors, MakeDouble,
+    MakeSingle, NumberRows, ListSignedPivots, SumMagnitudes, KeepSigns, MarkPeaks, RequireCondition,
+    EliminateEach, CholeskyOfEach, SumMagnitudesOfTriangle, FillTrialVector, StoreCondition>;
 
 /// How many teams run a kernel, and how many times.
 struct Grid {

@@ -81,6 +81,21 @@ def indefinite(a):
         yield kind + "con", unless(0.9 < rcond * condition < 10)
 
 
+def condition(a):
+    def gap(name, *arguments, **options):
+        estimate = partial(lapack(name, a), *arguments, **options)
+        return off(estimate()[0], on_cpu(estimate)[0])
+
+    # Shifted, so that rounding moves an estimate little.
+    shifted = a + (2 * norm(a) * np.eye(N)).astype(a.dtype)
+    lu = on_cpu(lapack("getrf", a), shifted)[0]
+    for which in "1I":
+        yield "gecon", gap("gecon", lu, 3, norm=which)
+        for uplo, diag in ("U", "N"), ("L", "U"):
+            yield "trcon", gap("trcon", lu, norm=which, uplo=uplo, diag=diag)
+    yield "pocon", gap("pocon", lu, 3, uplo="U")
+
+
 def eigenproblem(a):
     scales = 2.0 ** random.integers(-6, 6, N)
     w, left, right = scipy.linalg.eig(a, left=True)
@@ -108,7 +123,7 @@ def interval(a):
 
 
 def errors(a):
-    for family in (least_squares, pivoted_qr, indefinite, eigenproblem, interval):
+    for family in (least_squares, pivoted_qr, indefinite, condition, eigenproblem, interval):
         yield from family(a)
 
 

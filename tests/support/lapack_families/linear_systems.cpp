@@ -19,7 +19,7 @@ LapackInput make(Random& random, const Lapack& call, LapackArguments& given) {
                                    : definite_matrix(random, precision, given.n);
     return input;
   }
-  const bool is_root = is_one_of(given.routine, {potrs, potri});
+  const bool is_root = is_one_of(given.routine, {potrs, potri, pocon});
   input.a = multipliers(random, precision, given.n);
   for (Index i = 0; i < given.n; ++i) {
     const Scalar element = 2.0 * any_matrix(random, precision, 1, 1)(0, 0);

@@ -24,7 +24,7 @@ TEST_CASE("Every routine of LAPACK is right for any job and shape, and writes on
           "[device]") {
   Engine engine(on(backend_under_test(), {0}));
   Random random(71);
-  REQUIRE(lapack_routines().size() == 158);
+  REQUIRE(lapack_routines().size() == 170);
   for (const Routine routine : lapack_routines()) {
     for (int trial = 0; trial < 12; ++trial)
       require_right(engine, {random, routine, random.between(1, 14), random.between(1, 14)});
@@ -106,7 +106,7 @@ TEST_CASE(
     }
   }
   for (const Routine routine :
-       routines_of({potrf, posv, getrs, getri, potrs, potri, trtrs, trtri})) {
+       routines_of({potrf, posv, getrs, getri, potrs, potri, trtrs, trtri, gecon, pocon, trcon})) {
     LapackCase problem(random, routine, 6, 6, [](auto& given) { given.diag = 'N'; });
     problem.change_matrix([&](Dense& a) {
       for (Index i = 0; i < a.rows; ++i) a(i, i) = 40;
