@@ -1,5 +1,7 @@
 #include "multi_gpu/keeping/kept_matrix.hpp"
 
+#include <cstring>
+
 namespace updraft {
 
 ByteRanges touching(const KeptOperand& operand, ByteRanges ranges) {
@@ -29,9 +31,26 @@ std::array<bool, 2> KeptMatrix::halves_in(const KeptOperand& part) const {
   return {half != Uplo::upper, half != Uplo::lower};
 }
 
+void KeptMatrix::compare_edges(const KeptOperand& part, bool reads_all) {
+  unproved_edges_.clear();
+  for (const int end : {0, 1}) {
+    const ByteRange edge = watch_.edges()[end];
+    const ByteRange used = edge.within(span_of(part.view));
+    if (!is_watched() || used.is_empty()) continue;
+    edge_bytes_[end].resize(edge.bytes());
+    std::byte* const known = &edge_bytes_[end][used.begin - edge.begin];
+    if (reads_all && std::memcmp(known, pointer_to(used.begin), used.bytes()) == 0) continue;
+    for (ByteRanges& half : missing_) half = united(half, {used});
+    if (reads_all) {
+      std::memcpy(known, pointer_to(used.begin), used.bytes());
+    } else {
+      unproved_edges_.push_back(used);
+    }
+  }
+}
+
 ByteRanges KeptMatrix::missing(const KeptOperand& part) const {
   ByteRanges ranges;
-  if (is_watched()) ranges = {watch_.edges()[0], watch_.edges()[1]};
   const std::array<bool, 2> reads = halves_in(part);
   for (const int half : {0, 1}) {
     if (reads[half]) ranges = united(std::move(ranges), missing_[half]);
@@ -58,7 +77,7 @@ std::optional<WatchObstacle> KeptMatrix::protect(const ByteRanges& pages) {
 void KeptMatrix::note_sent(const KeptOperand& part, const ByteRanges& ranges) {
   const bool has_whole_columns = part.uplo == Uplo::both && part.view.rows() == host_.rows();
   if (!has_whole_columns && part.view != host_) return;
-  ByteRanges settled = without(ranges, unprotected_);
+  ByteRanges settled = without(without(ranges, unprotected_), unproved_edges_);
   for (ByteRange& range : settled) range = range.within(span_of(part.view));
   std::erase_if(settled, std::mem_fn(&ByteRange::is_empty));
   const std::array<bool, 2> sent = halves_in(part);

@@ -15,7 +15,7 @@ struct PlacedShard : Shard {
 
 /// A matrix of the program's, and what is known of its copy on the devices. An element of the copy
 /// is right unless it is `missing`, or the watch fails to prove its page. One thread may use it at
-/// a time. It never reads the matrix, which may be gone.
+/// a time. It reads the matrix only within a part that a call is using, since the rest may be gone.
 class KeptMatrix {
  public:
   /// With a promise, nothing is watched.
@@ -30,6 +30,11 @@ class KeptMatrix {
   void disarm() noexcept { watch_.disarm(); }
   /// Likewise forgets the contents, and then begins the watch.
   [[nodiscard]] std::optional<WatchObstacle> arm();
+
+  /// The watch's edges are proved by comparing them. Each use of a part must begin with this.
+  /// Unless the call `reads_all` of the part, another thread may write what it sends, so nothing is
+  /// proved.
+  void compare_edges(const KeptOperand& part, bool reads_all);
 
   /// What must be sent before this block of the matrix is read, besides what a check may find.
   ByteRanges missing(const KeptOperand& part) const;
@@ -59,7 +64,10 @@ class KeptMatrix {
   bool is_promised_;
   WriteWatch watch_;
   std::array<ByteRanges, 2> missing_;  // Of each half. The diagonal belongs to both.
-  ByteRanges unprotected_;             // They are missing from both.
+  // As last compared. An element there that is not missing has this value in the copy.
+  std::array<std::vector<std::byte>, 2> edge_bytes_;
+  ByteRanges unproved_edges_;  // They stay missing through this use.
+  ByteRanges unprotected_;     // They are missing from both.
 };
 
 /// Those of the ranges that hold some of the operand.

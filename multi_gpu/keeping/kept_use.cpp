@@ -32,6 +32,13 @@ Index bytes_in(const ByteRanges& ranges) {
   return bytes;
 }
 
+/// Bands, triangles and LAPACK's factors may have elements that the call leaves out.
+bool reads_all_of(const Call& call, const KeptOperand& operand) {
+  const auto* op = std::get_if<MatrixVector>(&call);
+  return op != nullptr ? op->form == MatrixVector::Form::general
+                       : std::holds_alternative<Product>(call) && operand.uplo == Uplo::both;
+}
+
 /// CUDA can only be asked about one address at a time, and may have registered any page.
 bool is_known_to_cuda(Backend& backend, const ByteRanges& ranges) {
   const Index page_bytes = getpagesize();
@@ -47,6 +54,7 @@ bool is_known_to_cuda(Backend& backend, const ByteRanges& ranges) {
 
 KeptUse::KeptUse(KeptStore& store, const Call& call, const KeptOperand& operand, int least_shards)
     : store_(store),
+      reads_all_(reads_all_of(call, operand)),
       may_shard_(is_used_in_shards(call, operand)),
       least_shards_(may_shard_ ? least_shards : 1),
       copy_{operand} {
@@ -92,6 +100,7 @@ Status KeptUse::prepare(DevicePool& pool, int first_device, int processes,
     if (!protect(pool.backend(), {matrix_->watch().covered()})) return {};
     knows_writes_ = true;
   }
+  matrix_->compare_edges(copy_.operand, reads_all_);
   choose_stage(pool.backend());
   return {};
 }

@@ -67,6 +67,7 @@ class KeptUse {
   KeptStore& store_;
   KeptMatrix* matrix_ = nullptr;
   OnJump on_jump_{let_go_on_jump, this};
+  const bool reads_all_;
   const bool may_shard_;
   const int least_shards_;
   std::optional<NotKept> refusal_;

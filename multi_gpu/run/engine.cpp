@@ -64,6 +64,7 @@ Outcome Engine::run_on_threads(const Prepare& prepare, const Offload* offload,
   Supervisor supervisor(shared_.devices, threads_, allowance.patience);
   Status status = Watchdog::hung;  // Unless the leader comes back.
   const auto prepare_or_stop = [&] {
+    last_execution_.reset();
     try {
       const Status listed = shared_.devices.list();
       status = listed.ok() ? prepare() : listed;
@@ -245,6 +246,7 @@ Outcome Engine::attempt(const Call& call, const Allowance& allowance, KeptUse* u
     peak_pinned_bytes_ =
         std::max(peak_pinned_bytes_,
                  shared_.devices.pinned_bytes() + shared_.backup.bytes() + shared_.scratch.bytes());
+    last_execution_ = std::move(execution);
   } else {
     outcome.finished = false;
     outcome.status = execution->status();

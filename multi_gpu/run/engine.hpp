@@ -85,6 +85,8 @@ class Engine {
   Outcome until_no_device_fails(Attempt attempt);
 
   SharedResources shared_;
+  // The leader made it, and frees it several times as fast as the caller could.
+  std::shared_ptr<const Execution> last_execution_;
   Index peak_pinned_bytes_ = 0;
   bool wrote_output_ = false;
   int hangs_ = 0;

@@ -7,7 +7,7 @@
 //   ...
 //   const auto stale = WriteCheck(watch).unproved();
 //   if (!watch.rearm(stale)) copy(stale);               // Likewise.
-//   copy(watch.edges());                                // Every time.
+//   copy(watch.edges());                                // Unless they compare equal.
 //
 // The caller must itself make sure, at each `arm` and `rearm`, that CUDA has not registered any of
 // the memory (`Backend::locate`), since a GPU writes such pages unseen.
@@ -86,7 +86,7 @@ class WriteCheck {
 
   /// Scans the slices that nobody has claimed, and returns the parts of `covered` that are not
   /// proved unchanged: whole pages, in order, with neighbours joined. They include any slice whose
-  /// scan has not ended, and pages that are swapped out or were never read.
+  /// scan has not ended, and pages that are swapped out or dropped.
   std::vector<ByteRange> unproved();
 
  private:

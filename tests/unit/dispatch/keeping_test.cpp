@@ -199,6 +199,27 @@ TEST_CASE("Every kind of call reuses a copy, and a write has only its page sent"
   process.offloader.shut_down();
 }
 
+TEST_CASE("The first and last page are sent only if they differ, or a call left some of them out") {
+  require_watching();
+  Random random(18);
+  Process& process = Process::on(host_with());
+  const KeptProblem problem(random, Precision::d, order);
+  process.keep(problem, random);
+  const View& a = problem.matrix();
+  for (const Index corner : {Index{0}, order - 1}) {
+    double& element = *pointer_to<double>(a.block({corner, 1}, {corner, 1}).address);
+    for (const Kind between : {Kind::gemv, Kind::symv}) {
+      CAPTURE(corner, between);
+      CHECK(process.bytes_sent_by(problem, random, Kind::gemv) == 0);
+      const double before = std::exchange(element, 5);
+      CHECK(process.bytes_sent_by(problem, random, between) > 0);
+      element = before;
+      CHECK(process.bytes_sent_by(problem, random, Kind::gemv) > 0);
+    }
+  }
+  process.offloader.shut_down();
+}
+
 TEST_CASE("A block or a half that is sent again leaves the rest of its pages missing") {
   require_watching();
   Random random(5);
