@@ -112,6 +112,8 @@ void GpuRunner::configure(const Rank& rank) {
   if (engines_.is_configured()) return;
   exit_after_programs_last_thread();
   if (has_library(read_mappings(), "libcuda.so")) program_uses_cuda_ = true;
+  if (program_uses_cuda_ && (backend_ == nullptr || settings_.device_pointers))
+    note_that_program_loaded_driver();
   call_at_exit(at_exit_);
   // By now the program's own threads exist, and show which cores are its to use.
   const ProcessCores cores;
@@ -175,11 +177,8 @@ bool GpuRunner::release(Engine& engine, bool closes_libraries) {
       .finished;
 }
 
-// The module and NVIDIA's libraries have the runtime built in, so a shared one is the program's.
 bool GpuRunner::program_uses_cuda() {
-  if (program_uses_cuda_) return true;
-  const std::vector<Mapping> mappings = read_mappings();
-  return program_uses_cuda_ = has_library(mappings, "libcudart") || has_own_gpu_code(mappings);
+  return program_uses_cuda_ = program_uses_cuda_ || has_own_cuda(read_mappings());
 }
 
 // A call that holds the engine frees the matrices itself, or leaves them to the next look.

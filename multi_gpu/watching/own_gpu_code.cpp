@@ -3,12 +3,16 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <string_view>
 
 namespace updraft {
 namespace {
+
+constinit std::atomic<bool> program_loaded_driver = false;
 
 template <class T>
 bool read_at(std::ifstream& file, std::uint64_t offset, T* into, std::size_t count = 1) {
@@ -33,9 +37,24 @@ std::string_view file_name_of(const Mapping& mapping) {
   return std::string_view(mapping.name).substr(mapping.name.rfind('/') + 1);
 }
 
+/// Its path from Python's folder of packages on, or nothing if it lies elsewhere.
+std::string_view path_in_packages(const Mapping& mapping) {
+  constexpr std::string_view folder = "-packages/";
+  const std::size_t place = mapping.name.rfind(folder);
+  return place != std::string::npos ? std::string_view(mapping.name).substr(place + folder.size())
+                                    : std::string_view();
+}
+
+/// These give their kernels only memory that they have from CUDA.
+bool is_in_copying_package(const Mapping& mapping) {
+  const std::string_view path = path_in_packages(mapping);
+  return starts_with_any(path, {"torch", "triton", "jax", "tensorflow", "xgboost"}) ||
+         (path.starts_with("cupy") && secure_getenv("CUPY_ENABLE_UMP") == nullptr);
+}
+
 bool is_own_gpu_code(const Mapping& mapping) {
   if (!mapping.is_executable || !mapping.has_file || mapping.name.starts_with("/dev/") ||
-      mapping.name.find("-packages/") != std::string::npos)
+      is_in_copying_package(mapping) || path_in_packages(mapping).starts_with("nvidia/"))
     return false;
   const std::string_view name = file_name_of(mapping);
   if (starts_with_any(name, {"libomptarget", "libgomp-plugin-nvptx", "libacccuda", "libaccdevice"}))
@@ -47,8 +66,18 @@ bool is_own_gpu_code(const Mapping& mapping) {
 
 }  // namespace
 
+void note_that_program_loaded_driver() { program_loaded_driver = true; }
+
+// The module and NVIDIA's libraries have the runtime built in, so a shared one is the program's.
+bool has_own_cuda(const std::vector<Mapping>& mappings) {
+  return program_loaded_driver || has_library(mappings, "libcudart") ||
+         std::ranges::any_of(mappings, is_own_gpu_code);
+}
+
 bool has_own_gpu_code(const std::vector<Mapping>& mappings) {
-  return std::ranges::any_of(mappings, is_own_gpu_code);
+  return std::ranges::any_of(mappings, is_in_copying_package)
+             ? std::ranges::any_of(mappings, is_own_gpu_code)
+             : has_own_cuda(mappings);
 }
 
 bool has_library(const std::vector<Mapping>& mappings, std::string_view name) {

@@ -7,9 +7,15 @@
 
 namespace updraft {
 
-/// Whether the program has loaded kernels of its own, or a compiler's runtime for them. They may
-/// use pointers from malloc, and NVIDIA's driver fails a kernel that touches a watched mapping.
-/// Python's packages do not count, since they copy arrays to the GPU's memory.
+/// Says that CUDA's driver was there before Updraft wanted it.
+void note_that_program_loaded_driver();
+
+/// Whether the program has loaded the driver, CUDA's runtime, kernels, or a compiler's runtime for
+/// them.
+bool has_own_cuda(const std::vector<Mapping>& mappings);
+
+/// Whether it may thus give a kernel a pointer from malloc. NVIDIA's driver fails a kernel that
+/// touches a watched mapping. Python packages that are known to copy their arrays do not count.
 bool has_own_gpu_code(const std::vector<Mapping>& mappings);
 
 /// Whether a library whose name starts so is loaded.

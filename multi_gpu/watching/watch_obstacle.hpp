@@ -50,7 +50,7 @@ constexpr std::array<WatchObstacleText, static_cast<int>(WatchObstacle::lapsed) 
          "Close files that were opened with O_DIRECT before computing."},
         {"own_userfaultfd", "The program uses userfaultfd itself.",
          "Turn off the program's own use of it."},
-        {"own_gpu_code", "The program has GPU kernels of its own, which watching could break.",
+        {"own_gpu_code", "The program has GPU code of its own, which watching could break.",
          "Keep the matrix in managed or device memory."},
         {"resources", "The process has run out of descriptors, mappings or memory.",
          "Raise the limit on open files, or vm.max_map_count."},

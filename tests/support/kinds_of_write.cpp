@@ -25,7 +25,6 @@ constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
 constexpr Index huge_page = 2 * mebibyte;
 
 // Newer than some of the headers that the tests are built with.
-constexpr int advise_page_out = 21;
 constexpr int advise_populate_for_writing = 23;
 constexpr int advise_collapse = 25;
 constexpr int advise_guard = 102;

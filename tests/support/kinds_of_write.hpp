@@ -13,6 +13,9 @@ namespace updraft::test {
 
 using Bytes = std::span<const std::byte>;
 
+/// MADV_PAGEOUT, which older headers lack.
+constexpr int advise_page_out = 21;
+
 /// Private anonymous pages in a mapping of their own, which start on a huge page's boundary.
 class Arena {
  public:

@@ -333,8 +333,7 @@ TEST_CASE("A page is proved only while it is present") {
   CHECK(unproved(watch).empty());
 
   // A page that was freed lazily before arming can vanish at any time.
-  constexpr int page_out = 21;
-  madvise(pointer_to(pages(3).begin), page, page_out);
+  madvise(pointer_to(pages(3).begin), page, advise_page_out);
   if (*pointer_to<char>(pages(3).begin) == 0) CHECK(unproved(watch) == Ranges{pages(3)});
 }
 
@@ -445,10 +444,13 @@ TEST_CASE("Kernels of the program's own stop watching, but those of CUDA's libra
   };
   CHECK(stops_watching("libsolver.so", kernels));
   CHECK(stops_watching("libomptarget.so", "text"));
+  CHECK(stops_watching("libcudart.so.13", "text"));
+  CHECK(stops_watching("site-packages/warp/warp.so", kernels));
+  CHECK(!stops_watching("site-packages/torch/libtorch_cuda.so", kernels));
+  CHECK(!stops_watching("site-packages/torch/libcudart.so.13", "text"));
   CHECK(!stops_watching("libother.so", kernels.substr(0, 100)));
   CHECK(!stops_watching("libcublas.so.13", kernels));
   CHECK(!stops_watching("libupdraft_cuda.so", kernels));
-  CHECK(!stops_watching("site-packages/libtorch_cuda.so", kernels));
 }
 
 TEST_CASE("Two watches never share a page") {
