@@ -121,6 +121,8 @@ class Survey {
     list("Updraft", library_file, "Install Updraft again.");
     if (settings_.backend.empty())
       list("CUDA module", cuda_module_file, "Install the CUDA toolkit, and build again.");
+    if (const auto older = library_folder() / cuda12_module_file; exists(older))
+      row("CUDA 12 module", older.c_str());
     row("NVTX ranges", nvtx::is_built_in() ? "built in" : "not built in");
   }
 

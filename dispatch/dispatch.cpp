@@ -262,7 +262,9 @@ Totals totals_so_far() noexcept {
 }
 
 std::string report_so_far() noexcept {
-  return with_process([](Process& process) { return process.observer.snapshot(); });
+  return with_process([](Process& process) {
+    return process.observer.snapshot(process.offloader.keeping_usage());
+  });
 }
 
 bool promise_unchanged(Address address, Index bytes) noexcept {

@@ -17,7 +17,8 @@ namespace {
 /// lock, while CUDA wants that lock for the call or the start that is running.
 constexpr auto patience_with_other_calls = std::chrono::seconds(10);
 
-/// Other processes are counted after so much time in calls, and a count would show in a brief one.
+/// `Sharing` counts other processes again after a set time in calls, taken from the CPU's predicted
+/// time. A call on a kept matrix is about this much briefer, and would feel so many counts.
 constexpr double usual_speed_up_of_keeping = 16;
 
 bool is_known(const DeviceUsage& device) { return device.memory_limit > 0; }

@@ -215,8 +215,9 @@ void Observer::trace(const CallRecord& record, std::chrono::nanoseconds time) {
   }
 }
 
-std::string Observer::snapshot() const {
-  return Report{totals(), {}, settings_.dry_run}.snapshot(sees_every_call());
+std::string Observer::snapshot(const KeepingUsage& keeping) const {
+  return Report{totals(), {.devices = {}, .keeping = keeping}, settings_.dry_run}.snapshot(
+      sees_every_call());
 }
 
 Run Observer::own_run() const {

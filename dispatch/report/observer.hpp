@@ -51,7 +51,7 @@ class Observer {
 
   Totals totals() const;
   /// The report so far, without the devices, whose figures another thread may be changing.
-  std::string snapshot() const;
+  std::string snapshot(const KeepingUsage& keeping) const;
   /// Writes nothing if no call was counted, or if `updraft run` has them all.
   void write_report(const Usage& usage);
 

@@ -24,11 +24,6 @@ constexpr double most_lingering_seconds = 13;
 /// One that has started the GPU counts for as long as it keeps its memory.
 constexpr double seconds_with_memory = 3;
 
-std::string_view variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::uint64_t hash_of(std::string_view text) {
   // FNV-1a, which every build computes alike.
   std::uint64_t hash = 0xcbf29ce484222325;
@@ -60,9 +55,9 @@ std::vector<Card> Sharing::share_of(const Rank& rank, const std::vector<Card>& v
 void Sharing::survey() {
   const bool is_cuda = settings_.backend.empty();
   const std::vector<Card> installed =
-      is_cuda ? installed_cards(variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID")
+      is_cuda ? installed_cards(text_of(secure_getenv, "CUDA_DEVICE_ORDER") == "PCI_BUS_ID")
               : std::vector<Card>{};
-  visible_ = visible_cards(installed, variable("CUDA_VISIBLE_DEVICES"));
+  visible_ = visible_cards(installed, text_of(secure_getenv, "CUDA_VISIBLE_DEVICES"));
   counts_others_ = is_forked_ || !is_in_parallel_job(secure_getenv);
   company_.rank = settings_.rank;
   ranks_per_gpu_ = settings_.expected_ranks_per_gpu;

@@ -16,11 +16,6 @@ constexpr std::array sizes_of_job{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_
 constexpr std::array names_of_job{"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID",
                                   "SLURM_JOB_ID", "SLURM_STEP_ID"};
 
-std::string text_of(const LookUp& look_up, const char* variable) {
-  const char* value = look_up(variable);
-  return value != nullptr ? value : "";
-}
-
 std::map<std::string, std::string> environment_of(const fs::path& process) {
   std::map<std::string, std::string> variables;
   std::ifstream entries(process / "environ");

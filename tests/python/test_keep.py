@@ -57,6 +57,21 @@ for order in "CF":
     assert kept["bytes_reused"] >= 4 * 8 * 400**2
 
 
+def test_condition_estimates_use_a_kept_factor_and_the_report_so_far_says_so(run):
+    source = """
+from scipy.linalg import lapack
+upper, lu = scipy.linalg.cholesky(a).copy("F"), scipy.linalg.lu_factor(a)[0].copy("F")
+norm, exact = numpy.linalg.norm(a, 1), 1 / numpy.linalg.cond(a, 1)
+with updraft.keep(upper), updraft.keep(lu):
+    for _ in range(2):
+        for rcond, info in lapack.dgecon(lu, norm), lapack.dpocon(upper, norm):
+            assert info == 0 and 0.999 < rcond / exact < 1.1
+assert "Kept matrices served 4 calls" in repr(updraft.report())
+"""
+    kept = keeping(run, source)
+    assert (kept["calls"], kept["bytes_reused"]) == (4, 12 * 400**2)
+
+
 def test_the_setting_turns_keeping_off(run):
     source = "with updraft.keep(a):\n    a @ b, a @ b\n"
     variables = {"UPDRAFT_THRESHOLDS": "gemv=always", "UPDRAFT_KEEP_OPERANDS": "off"}
