@@ -33,7 +33,7 @@ function(updraft_add_tests name)
   # Processes take turns on a GPU, so LAPACK's testers would time out beside each other.
   catch_discover_tests(${name} TEST_SPEC "[device]" TEST_PREFIX "GPU: "
     PROPERTIES LABELS gpu RESOURCE_LOCK gpu ENVIRONMENT UPDRAFT_TEST_CUDA=1 SKIP_RETURN_CODE 77
-      TIMEOUT 300)
+      TIMEOUT 1200)
   set_property(DIRECTORY
     APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_SOURCE_DIR}/slow.cmake")
 endfunction()

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #ifndef QEMU
-#define QEMU "/usr/bin/qemu-aarch64"
+#define QEMU "/usr/bin/qemu-aarch64-static"
 #define SYSTEM_ROOT "/usr/aarch64-linux-gnu"
 #endif
 

@@ -44,7 +44,7 @@ TEST_CASE("A probe for optional names finds what it would without the preload") 
     const Run alone = run_preloaded({"probing_program"}, {{"LD_PRELOAD", path}});
     const Run preloaded = run_preloaded(
         {"probing_program"}, {{"LD_PRELOAD", built("libupdraft.so").string() + " " + path}});
-    CHECK(alone.out.find("zgemm3m_ 1 1") != std::string::npos);
+    CHECK(alone.out.find("dgetrf_ 1 1") != std::string::npos);
     CHECK(preloaded.status == 0);
     CHECK(preloaded.out == alone.out);
   }

@@ -47,6 +47,7 @@ bool planner_survives(const FftCase& problem) {
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_DUMPABLE, 0);
+    close(STDERR_FILENO);  // An emulator announces a crash.
     real.plan(problem, Planner::guru);
     _exit(0);
   }

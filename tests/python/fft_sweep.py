@@ -148,7 +148,8 @@ class Call:
                 result = error
         facts = [(each.category, str(each.message), each.filename, each.lineno) for each in caught]
         if isinstance(result, Exception):
-            return [], [*facts, type(result), str(result)]
+            # The arguments that pybind11 lists include an output that was never written.
+            return [], [*facts, type(result), str(result).partition("Invoked with")[0]]
         out = self.keywords.get("out")
         result, kind = np.asanyarray(result), type(result)
         strides = [stride for stride, n in zip(result.strides, result.shape, strict=True) if n > 1]
@@ -156,6 +157,8 @@ class Call:
         facts += [kind, result.dtype.str, result.shape, strides, result is out, is_in_place]
         if not is_in_place and out is not self.a:
             facts.append(hash(np.asarray(self.a, complex).tobytes()))
+        if np.asarray(self.a).dtype == np.float16:  # Its passes are single, whatever the output.
+            result, out = result.astype(np.complex64), None
         return [result, out] if isinstance(out, np.ndarray) else [result], facts
 
 

@@ -85,6 +85,7 @@ def test_each_object_keeps_the_function_that_it_was_bound_to(run):
 @pytest.mark.slow
 def test_their_own_tests_of_blas_pass_after_a_late_enable(run):
     skip_without("pytest")
+    skip_without("scipy/linalg/tests")  # conda-forge packages them apart.
     done = run.plain("""
         import numpy, pytest, scipy.linalg, sys, updraft
         updraft.enable()

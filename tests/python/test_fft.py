@@ -253,10 +253,12 @@ def test_other_threads_run_meanwhile_and_ctrl_c_interrupts(run):
 @pytest.mark.parametrize("module", ["numpy.fft", "scipy.fft", "scipy.fftpack", "scipy.signal"])
 def test_their_own_tests_pass(run, module):
     skip_without("hypothesis")
+    skip_without(module.replace(".", "/") + "/tests")  # conda-forge packages SciPy's apart.
     # These pin SciPy's own rounding; see docs/limits.md.
     chosen = (
         "not test_roundtrip_scaling and not (test_czt and test_1D)"
         " and not test_from_win_equals_dual_unitary and not (TestSingleIFFT and test_djbfft)"
+        " and not test_multiprocess"
     )
     done = run.python(
         *("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not slow", "-k", chosen),

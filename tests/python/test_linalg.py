@@ -223,7 +223,7 @@ def test_a_matrix_times_its_transpose(run):
     ],
 )
 def test_their_own_tests_pass(run, tests, routines):
-    skip_without(tests.partition(".")[0])
+    skip_without("/".join([*tests.split(".")[:2], "tests"]))  # conda-forge packages SciPy's apart.
     options = ["-qx", "-p", "no:cacheprovider", "-m", "not slow"]
     # These demand that LAPACK destroy A, which a device leaves as it is.
     options += ["-k", "not test_overwrite_reg and not ((TestSVD or gelsd) and test_overwrite)"]
