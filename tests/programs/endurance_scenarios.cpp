@@ -21,6 +21,11 @@ struct Footprint {
     resident *= sysconf(_SC_PAGESIZE);
   }
 
+  bool is_like(const Footprint& earlier) const {
+    return device <= earlier.device + 2 * mebibyte && heap <= earlier.heap + mebibyte &&
+           resident <= earlier.resident + 16 * mebibyte;
+  }
+
   Index heap = static_cast<Index>(mallinfo2().uordblks + mallinfo2().hblkhd);
   Index device = gpu_memory().device_bytes_in_use();
   Index resident = 0;
@@ -64,12 +69,17 @@ const Scenario ten_thousand_calls("ten_thousand_calls", [] {
     }
   };
   from_eight_threads(2000);
-  const Footprint early;
-  from_eight_threads(8000);
-  const Footprint late;
-  expect(early.device > 0 && late.device <= early.device + 2 * mebibyte, "device memory is flat");
-  expect(late.heap <= early.heap + mebibyte, "the heap is flat");
-  expect(late.resident <= early.resident + 16 * mebibyte, "resident memory is flat");
+  // An engine is set up when so many calls first overlap, which can be at any time. A leak shows in
+  // every stretch, and that only in a few.
+  Footprint early;
+  Footprint late;
+  for (int stretch = 0; stretch < 8; ++stretch) {
+    early = late;
+    from_eight_threads(8000);
+    late = {};
+    if (late.is_like(early)) break;
+  }
+  expect(early.device > 0 && late.is_like(early), "device memory, the heap and RSS are flat");
 });
 
 void work_while_recording(bool on_blocking_stream) {

@@ -62,6 +62,7 @@ class Runner:
             "OPENBLAS_NUM_THREADS": 1,
             # The environments hold no compiled files, and compiling SciPy takes seconds.
             "PYTHONPYCACHEPREFIX": BUILD / "tests/python/pycache",
+            "CUDA_CACHE_PATH": BUILD / "tests/python/cuda_cache",  # Or it would be in HOME.
             "UPDRAFT_CONFIG": "/dev/null",
             "UPDRAFT_PROFILE": "none",
             "UPDRAFT_MODE": "gpu",

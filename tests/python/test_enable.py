@@ -190,6 +190,7 @@ print(updraft.report()._repr_html_())
 
 def test_another_copy_of_the_library_is_refused(run):
     other = shutil.copy(BUILD / "libupdraft.so", run.folder)
+    (run.folder / "libupdraft_cuda.so").symlink_to(BUILD / "libupdraft_cuda.so")
     source = """
 try:
     updraft.enable()
