@@ -10,8 +10,7 @@ namespace updraft {
 
 LapackSignature::LapackSignature(Routine routine) : routine_(routine) {
   const Lapack call = imagined_lapack(routine, 1, 1, 1);
-  applies_factors_ = call.applies_factors;
-  own_vectors_ = estimates_condition(call) ? vectors_solved_for(call) : 0;
+  is_sized_by_sides_ = call.applies_factors && !estimates_condition(call);
   int hidden_lengths = 0;
   for (const LapackParameter parameter : parameters_of(routine)) {
     positions_.at(static_cast<int>(parameter)) = ++words_;

@@ -35,9 +35,8 @@ class LapackSignature {
     };
     const std::uint32_t columns = low(n, 0);
     const std::uint32_t rows = low(m, columns);
-    return {
-        rows, columns,
-        std::max(applies_factors_ ? low(k, 0) : std::min(rows, columns), low(nrhs, own_vectors_))};
+    return {rows, columns,
+            std::max(is_sized_by_sides_ ? low(k, 0) : std::min(rows, columns), low(nrhs, 0))};
   }
 
   /// It leaves out where the pivots and counts are.
@@ -47,8 +46,7 @@ class LapackSignature {
 
  private:
   Routine routine_;
-  bool applies_factors_ = false;
-  std::uint32_t own_vectors_ = 0;  // That it solves for, though it is given none.
+  bool is_sized_by_sides_ = false;  // As in `size_of`.
   int words_ = 0;
   std::array<std::uint8_t, 64> positions_{};  // Plus one.
 };

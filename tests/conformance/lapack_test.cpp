@@ -181,6 +181,38 @@ TEST_CASE("What a GPU computes agrees with the CPU's LAPACK, and is accepted by 
     CHECK(run.routines.at(name_of(routine)).gpu > 0);
 }
 
+TEST_CASE("tgsyl, which reads the workspace of gecon, estimates as it does alone", "[device]") {
+  const std::vector<std::string> command{outside("python/bin/python"), "-c", R"(
+import ctypes as c, numpy as np
+a, b, d, e, x, y = (m.T for m in np.tril(np.random.default_rng(1).random((6, 3, 3))))
+scale, dif, work = np.zeros(1), np.zeros(1), np.zeros(99)
+three, at = c.byref(c.c_int(3)), lambda array: c.c_void_p(array.ctypes.data)
+c.CDLL("liblapack.so.3").dtgsyl_(
+    b"N", c.byref(c.c_int(2)), three, three, *(p for m in (a, b, x, d, e, y) for p in (at(m), three)),
+    at(scale), at(dif), at(work), c.byref(c.c_int(40)), at(work[40:]), at(work[98:]), c.c_size_t(1))
+assert 0 < dif[0] < 9
+print(dif))"};
+  const Run run = run_preloaded(command, over_reference(lapack_forced()));
+  REQUIRE(run.status == 0);
+  CHECK(run.out == run_preloaded(command, over_reference({{"LD_PRELOAD", ""}})).out);
+  CHECK(run.routines.at("dgecon") == Calls{9, 0});
+}
+
+TEST_CASE("The threshold of a condition estimate is its order, also without a report") {
+  const auto tries_to_offload = [](const std::string& threshold) {
+    const Run run = run_preloaded({outside("python/bin/python"), "-c",
+                                   "import numpy as np; from scipy.linalg.lapack import dgecon\n"
+                                   "assert np.allclose(dgecon(np.eye(300), 1), (1, 0))"},
+                                  {{"UPDRAFT_MODE", ""},
+                                   {"UPDRAFT_REPORT", ""},
+                                   {"UPDRAFT_BACKEND", "/missing.so"},
+                                   {"UPDRAFT_THRESHOLDS", "gecon=" + threshold}});
+    REQUIRE(run.status == 0);
+    return mentions(run.err, "/missing.so");
+  };
+  CHECK((tries_to_offload("300") && !tries_to_offload("301")));
+}
+
 TEST_CASE("Octave's eigenproblems and least squares are offloaded") {
   const Run run = run_preloaded({outside("octave"), "--norc", "--no-history", "--quiet",
                                  built("tests/programs/octave/linear_algebra.m")},

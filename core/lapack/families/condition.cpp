@@ -26,6 +26,14 @@ void read_estimate(CallBuilder& in) {
   in.take_list(real_of(precision), 1);
 }
 
+// LAPACK's own latdf calls it just so, and then reads the estimator's vector out of the workspace.
+void read_gecon(CallBuilder& in) {
+  constexpr Index most_order_in_latdf = 8;
+  read_estimate(in);
+  if (in.given.n <= most_order_in_latdf && in.given.norm == 'I' && in.given.anorm == 1)
+    in.decline(Reason::degenerate);
+}
+
 void read_pocon(CallBuilder& in) {
   read_estimate(in);
   in.take_uplo();
@@ -118,7 +126,7 @@ void write_trcon(const Lapack& call, Steps& steps) {
 }  // namespace
 
 constinit const LapackDescription gecon{{norm, n, a, lda, anorm, list, work, unread, info},
-                                        read_estimate,
+                                        read_gecon,
                                         no_workspace,
                                         cost_of_estimating,
                                         write_gecon,
