@@ -41,15 +41,16 @@ double kept_seconds(const Call& call, const KeptOperand& operand, Index watched_
   const auto bytes = static_cast<double>(operand.bytes());
   const int scanners = std::clamp(machine.cores, 1, std::max(1, machine.most_copy_threads));
   const double scan = static_cast<double>(watched_bytes) / (scanning_byte_rate * scanners);
+  const double reading = bytes / machine.costs.device_byte_rate;
   const auto* lapack = std::get_if<Lapack>(&call);
   if (!is_used_in_place(call, operand) ||
       (lapack != nullptr && lapack->right_hand_sides() > most_vectors_solved_alone))
-    return scan + gpu_seconds(call, machine, 1, bytes) + 2 * bytes / device_byte_rate;
+    return scan + gpu_seconds(call, machine, 1, bytes) + 2 * reading;
 
   const auto crossing = static_cast<double>(operand_bytes(call) - operand.view.bytes());
   const double peak = share_of_peak_flops * machine.gpus[0].in(precision_of(call));
   const double kernels =
-      std::max(passes_in(call) * bytes / device_byte_rate, flops(call) / peak) / shards +
+      std::max(passes_in(call) * reading, flops(call) / peak) / shards +
       substitutions_in(call) * substitution_seconds * static_cast<double>(operand.view.rows());
   const double latency = machine.costs.latency(call, crossing) *
                          (share_of_latency_in_place + share_of_latency_for_shard * (shards - 1));

@@ -123,6 +123,7 @@ OffloadCosts fit_costs(const Profile::Gpu& gpu) {
            .start_seconds = gpu.start,
            .plan_seconds = gpu.plan,
            .least_speed_up = 1};
+  costs.device_byte_rate = memory_byte_rate_of(gpu.name).value_or(costs.device_byte_rate);
   const auto bytes = [](const Call& call) { return static_cast<double>(operand_bytes(call)); };
   const auto rate = [&](const Call& call, double seconds) {
     return bytes(call) / std::max(seconds / 2, seconds - costs.latency(call, bytes(call)));
@@ -210,7 +211,10 @@ Machine Calibration::machine(const Settings& settings, int cores, const Card* ca
                   .costs = costs_};
   if (card != nullptr && card->rates)
     machine.gpus = Machine::alike(card->rates->under(settings.arithmetic));
-  if (card != nullptr && profile.gpu.name.empty()) machine.costs.link_byte_rate *= card->link_share;
+  if (card != nullptr && profile.gpu.name.empty()) {
+    machine.costs.link_byte_rate *= card->link_share;
+    machine.costs.device_byte_rate = card->memory_byte_rate.value_or(costs_.device_byte_rate);
+  }
   if (!profile.gpu.name.empty() && !profile.hardware.has_unlike_cards())
     machine.gpus = Machine::alike(profile.gpu.rates.under(settings.arithmetic));
   return machine;

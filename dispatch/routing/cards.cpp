@@ -13,33 +13,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array models{CardModel{"B200", {75e12, 37e12}, 180, 5},
-                            CardModel{"GH200", {67e12, 34e12}, 96, 0},
-                            CardModel{"GB200", {80e12, 40e12}, 186, 0},
-                            CardModel{"H200", {67e12, 34e12}, 141, 5},
-                            CardModel{"H100 PCIe", {51e12, 26e12}, 80, 5},
-                            CardModel{"H100", {67e12, 34e12}, 80, 5},
-                            CardModel{"A100", {19.5e12, 9.7e12}, 40, 4},
-                            CardModel{"A30", {10.3e12, 5.2e12}, 24, 4},
-                            CardModel{"V100", {14e12, 7e12}, 16, 3},
-                            CardModel{"V100S", {16.4e12, 8.2e12}, 32, 3},
-                            CardModel{"GV100", {14.8e12, 7.4e12}, 32, 3},
-                            CardModel{"L40S", {91.6e12, 1.4e12}, 48, 4},
-                            CardModel{"L40", {90.5e12, 1.4e12}, 48, 4},
-                            CardModel{"L4", {30.3e12, 0.47e12}, 24, 4},
-                            CardModel{"A40", {37.4e12, 0.58e12}, 48, 4},
-                            CardModel{"A10", {31.2e12, 0.49e12}, 24, 4},
-                            CardModel{"A10G", {31.2e12, 0.49e12}, 24, 4},
-                            CardModel{"T4", {8.1e12, 0.25e12}, 16, 3},
-                            CardModel{"RTX 5090", {105e12, 1.6e12}, 32, 5},
-                            CardModel{"RTX 4090", {82.6e12, 1.3e12}, 24, 4},
-                            CardModel{"RTX 3090", {35.6e12, 0.56e12}, 24, 4},
-                            CardModel{"RTX 6000 Ada", {91e12, 1.4e12}, 48, 4},
-                            CardModel{"RTX A6000", {38.7e12, 0.6e12}, 48, 4}};
+constexpr std::array models{CardModel{"B200", {75e12, 37e12}, 180, 8e12, 5},
+                            CardModel{"GH200", {67e12, 34e12}, 96, 4e12, 0},
+                            CardModel{"GB200", {80e12, 40e12}, 186, 8e12, 0},
+                            CardModel{"H200", {67e12, 34e12}, 141, 4.8e12, 5},
+                            CardModel{"H100 PCIe", {51e12, 26e12}, 80, 2e12, 5},
+                            CardModel{"H100", {67e12, 34e12}, 80, 3.35e12, 5},
+                            CardModel{"A100", {19.5e12, 9.7e12}, 40, 1.55e12, 4},
+                            CardModel{"A30", {10.3e12, 5.2e12}, 24, 0.93e12, 4},
+                            CardModel{"V100", {14e12, 7e12}, 16, 0.9e12, 3},
+                            CardModel{"V100S", {16.4e12, 8.2e12}, 32, 1.13e12, 3},
+                            CardModel{"GV100", {14.8e12, 7.4e12}, 32, 0.87e12, 3},
+                            CardModel{"L40S", {91.6e12, 1.4e12}, 48, 0.86e12, 4},
+                            CardModel{"L40", {90.5e12, 1.4e12}, 48, 0.86e12, 4},
+                            CardModel{"L4", {30.3e12, 0.47e12}, 24, 0.3e12, 4},
+                            CardModel{"A40", {37.4e12, 0.58e12}, 48, 0.7e12, 4},
+                            CardModel{"A10", {31.2e12, 0.49e12}, 24, 0.6e12, 4},
+                            CardModel{"A10G", {31.2e12, 0.49e12}, 24, 0.6e12, 4},
+                            CardModel{"T4", {8.1e12, 0.25e12}, 16, 0.32e12, 3},
+                            CardModel{"RTX 5090", {105e12, 1.6e12}, 32, 1.79e12, 5},
+                            CardModel{"RTX 4090", {82.6e12, 1.3e12}, 24, 1.01e12, 4},
+                            CardModel{"RTX 3090", {35.6e12, 0.56e12}, 24, 0.94e12, 4},
+                            CardModel{"RTX 6000 Ada", {91e12, 1.4e12}, 48, 0.96e12, 4},
+                            CardModel{"RTX A6000", {38.7e12, 0.6e12}, 48, 0.77e12, 4}};
 
 /// Any other card of these brands has weak double precision. Such a middling one stands for it.
 constexpr std::array graphics_brands{"GeForce", "RTX", "Quadro"};
 constexpr FlopRates graphics_rates{30e12, 30e12 / 64};
+constexpr double graphics_memory_byte_rate = 0.5e12;
+
+/// What a product with a vector reaches.
+constexpr double share_of_peak_memory_rate = 0.8;
 
 /// In GT/s. Each generation from the third doubles it. A card that shows less is saving power.
 constexpr double speed_of_generation_3 = 8;
@@ -60,11 +64,14 @@ const CardModel* model_named(const std::string& name) {
   return found != models.end() ? found : nullptr;
 }
 
+bool is_graphics_card(const std::string& name) {
+  return std::ranges::any_of(graphics_brands,
+                             [&](const char* brand) { return has_words(name, brand); });
+}
+
 std::optional<FlopRates> rates_of(const std::string& name) {
   if (const CardModel* model = model_named(name)) return model->rates;
-  const auto is_its = [&](const char* brand) { return has_words(name, brand); };
-  return std::ranges::any_of(graphics_brands, is_its) ? std::optional(graphics_rates)
-                                                      : std::nullopt;
+  return is_graphics_card(name) ? std::optional(graphics_rates) : std::nullopt;
 }
 
 std::string first_word(const fs::path& file) {
@@ -107,6 +114,13 @@ std::map<std::string, std::string> fields_in(const fs::path& file) {
 }  // namespace
 
 std::span<const CardModel> card_models() { return models; }
+
+std::optional<double> memory_byte_rate_of(const std::string& name) {
+  const CardModel* model = model_named(name);
+  if (model == nullptr && !is_graphics_card(name)) return std::nullopt;
+  return share_of_peak_memory_rate *
+         (model != nullptr ? model->memory_byte_rate : graphics_memory_byte_rate);
+}
 
 Card card_of(const CardModel& model) {
   const int behind = model.link_generation > 0 ? 5 - model.link_generation : 0;

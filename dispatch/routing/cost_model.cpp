@@ -112,11 +112,10 @@ Demand demand_of(const Triangular& op, int devices) {
 }
 
 Demand demand_of(const MatrixVector& op, int /*devices*/) {
-  const double a = bytes_read(op);
   const double substitution =
       op.solves() ? substitution_seconds * static_cast<double>(op.rows()) : 0;
-  return {(op.is_resident ? 0 : a) + copy_weight(op.x.stored), copy_weight(op.y.stored),
-          a / device_byte_rate + substitution, false};
+  return {(op.is_resident ? 0 : bytes_read(op)) + copy_weight(op.x.stored),
+          copy_weight(op.y.stored), substitution, false};
 }
 
 Demand demand_of(const Fft& fft, int devices) {
@@ -212,7 +211,10 @@ double gpu_seconds(const Call& call, const Machine& machine, int devices, double
   const double serial =
       serial_seconds * (lapack != nullptr ? machine.costs.column_factors[kind_of(*lapack)] : 1);
   const double bulk = unevenness * work / (share_of_peak_flops * peak);
-  const double arithmetic = turns(machine) * (serial + bulk);
+  const auto* level2 = std::get_if<MatrixVector>(&call);
+  const double reading =
+      level2 != nullptr ? bytes_read(*level2) / machine.costs.device_byte_rate : 0;
+  const double arithmetic = turns(machine) * (serial + bulk + reading);
   const double latency = machine.costs.latency(call, up + down);
   const double spinning = machine.spinning_threads > std::max(1, machine.cores / 2)
                               ? std::min(latency + staging, most_seconds_lost_to_spinning)

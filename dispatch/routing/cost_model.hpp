@@ -12,8 +12,6 @@ namespace updraft {
 
 /// For each entry of a vector that is solved for.
 constexpr double substitution_seconds = 0.1e-6;
-/// Of a GPU's own memory. Cards with HBM are up to four times as fast.
-constexpr double device_byte_rate = 1e12;
 constexpr double share_of_peak_flops = 0.75;
 
 /// What offloading costs besides arithmetic. The defaults are for a PCIe 5 link.
@@ -22,6 +20,7 @@ struct OffloadCosts {
 
   double link_byte_rate = updraft::link_byte_rate;
   double copy_byte_rate = 5e9;        ///< Of staging, by one core.
+  double device_byte_rate = 1e12;     ///< Of a GPU's own memory.
   double call_seconds = 220e-6;       ///< Of one that moves next to nothing.
   double transform_seconds = 160e-6;  ///< Likewise. It lacks a product's many small steps.
   double start_seconds = 0.5;
