@@ -145,6 +145,11 @@ void add(std::string_view key, const Json& value, Json& sum) {
   }
 }
 
+/// Null unless the report predicts for another one.
+Json machine_of(const Json& report) {
+  return report.value("dry_run", Json::object()).value("machine", Json());
+}
+
 /// Puts the runs in lanes, as `Lanes` does with calls. Time between runs does not count.
 Run joined(std::vector<Json> runs) {
   using Seconds = std::chrono::duration<double>;
@@ -207,6 +212,8 @@ Json merged(const std::vector<Json>& reports) {
   for (const Json& report : reports) {
     if (report.contains("dry_run") != reports[0].contains("dry_run"))
       throw Failure("cannot merge a dry run with a real one; compare them with --baseline");
+    if (machine_of(report) != machine_of(reports[0]))
+      throw Failure("cannot merge predictions for different machines; show them one at a time");
     add_counts(report, sum);
     if (report.contains("run")) runs.push_back(report["run"]);
   }

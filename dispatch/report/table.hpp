@@ -19,7 +19,7 @@ inline constexpr std::array causes_of_no_calls{
     "It finds their functions by dlopen and dlsym, which pass a preload by.",
     "It runs in a container or on another machine, or LD_PRELOAD is cleared on the way. Put "
     "`updraft run` just before the program itself.",
-    "Its workers ended in _exit or were killed, and the report's name has %p. Leave that out.",
+    "Its workers ended in _exit or were killed. Use `updraft run --report`, with no %p in a name.",
     "It is set-uid or has capabilities, so the loader ignores the preload."};
 
 bool has_no_calls(const Json& report);

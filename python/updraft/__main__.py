@@ -5,10 +5,12 @@ Runs a program with Updraft enabled, in its Python workers too.
 
 import os
 import sys
+import time
 
 from . import _library
 
 STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_startup")
+CLOCK_REALTIME_COARSE = 5  # Files are stamped by it.
 
 
 def interpreter_options() -> list[str]:
@@ -34,6 +36,8 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"updraft: {error}")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [STARTUP, os.getenv("PYTHONPATH")]))
+    # As under `updraft run`, this lets the program say so if no process writes a report.
+    os.environ["_UPDRAFT_PROGRAM"] = f"{os.getpid()} {time.clock_gettime_ns(CLOCK_REALTIME_COARSE)}"
     os.execv(sys.executable, [sys.executable, *interpreter_options(), *sys.argv[1:]])
 
 

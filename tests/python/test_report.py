@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -14,6 +13,7 @@ import pytest
 from conftest import BUILD, PYTHON, TESTS, skip_without
 
 UPDRAFT = BUILD / "updraft"
+JULIA = BUILD / "outside/julia/bin/julia"
 STORED = TESTS.parent / "stored"
 PRODUCT = "import numpy as np\na = np.ones((40, 40))\nb = a.copy()\n"
 TWO_CALLS = BUILD / "tests/linked", "two_calls"
@@ -367,6 +367,24 @@ def test_a_dry_run_predicts_for_another_machine(run):
     assert cpu_threads("--predict-cores=64", "--threads=8") == 8
 
 
+def test_a_kept_matrix_is_read_at_the_rate_of_the_named_cards_memory(run):
+    def milliseconds(card):
+        question = "explain", "dgemv", "16384", f"--predict-gpu={card}", "--predict-cores=16"
+        return float(re.search(r"Kept +([\d.]+) ms", run.command(UPDRAFT, *question).out)[1])
+
+    # Its 2 GiB take 7.2 ms at the L4's published 300 GB/s, and 1.4 ms at the A100's 1555.
+    assert 7.2 < milliseconds("L4") < 10 and 1.4 < milliseconds("A100") < 2
+
+
+def test_predictions_for_different_machines_are_not_merged(run):
+    for card in "T4", "H200":
+        flags = f"--report={card}.json", f"--predict-gpu={card}"
+        run.command(UPDRAFT, "run", *flags, *TWO_CALLS)
+    assert "the T4" in run.command(UPDRAFT, "report", "T4.json", "T4.json").out
+    refusal = run.command(UPDRAFT, "report", "T4.json", "H200.json", status=1).err
+    assert "different machines" in refusal
+
+
 def test_every_known_card_can_be_named(run):
     message = run.command(UPDRAFT, "run", "--predict-gpu=Z80", "true", status=2).err
     offered = re.split(", | and ", message.split("one of ")[1].strip())
@@ -376,12 +394,13 @@ def test_every_known_card_can_be_named(run):
     )
 
 
-@pytest.mark.skipif(not shutil.which("julia"), reason="there is no julia on the path")
+@pytest.mark.slow
+@pytest.mark.skipif(not JULIA.exists(), reason="scripts/check-all fetches Julia")
 def test_julia_needs_no_flag(run):
     source = """using LinearAlgebra
         a = rand(60, 60) + 60I
         @assert a * (a \\ a) ≈ a
         schur(a)"""
-    report = report_of(run, "sh", "-c", 'julia -e "$0"', source, HOME=os.environ["HOME"])
+    report = report_of(run, "sh", "-c", '"$0" -e "$1"', JULIA, source)
     assert [rows(report)[name]["gpu_calls"] for name in ("dgemm", "dgetrf", "dgetrs")] == [1, 1, 1]
     assert "dgees" in rows(report, "cpu_only_routines")

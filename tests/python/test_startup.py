@@ -28,6 +28,13 @@ def test_nothing_is_imported_until_numpy_is(run):
     assert (started.out, started.err) == (run.command(PYTHON, "-c", STATE).out, "")
 
 
+def test_a_dry_run_of_the_module_speaks_if_no_process_reports(run):
+    variables = {"UPDRAFT_DRY_RUN": "on", "UPDRAFT_REPORT": None}
+    assert "No calls" in as_module(run, "-c", "import numpy", **variables).err
+    text = as_module(run, "-c", PRODUCT + "product()", **variables).err
+    assert "dgemm" in text and "No calls" not in text
+
+
 def test_importing_numpy_enables_it(run):
     done = run(PRODUCT + "print(product(), type(sys.modules['numpy'].__loader__).__name__)")
     assert (done.out, done.err, done.gpu) == ("True SourceFileLoader\n", "", {"dgemm": 1})
