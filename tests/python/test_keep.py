@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+from conftest import BUILD
+
 SYSTEM = """
 import numpy, scipy.linalg, updraft
 n = 400
@@ -72,7 +75,37 @@ assert "Kept matrices served 4 calls" in repr(updraft.report())
     assert (kept["calls"], kept["bytes_reused"]) == (4, 12 * 400**2)
 
 
+def test_level_1_writes_are_seen_and_the_report_says_what_was_not_kept(run):
+    info = run.command(BUILD / "updraft", "info").out
+    if "the kernel records writes" not in info:
+        assert "only by promise" in info and "to make it automatic" in info
+        pytest.skip("this system cannot record writes")
+    source = """
+from scipy.linalg import blas
+random = numpy.random.default_rng(1)
+for step in range(90):
+    row, other = (a[i] for i in random.choice(n, 2, replace=False))
+    before = row.copy()
+    if step >= 10 and step % 8 == 0:
+        [
+            lambda: blas.dscal(2, row),
+            lambda: blas.daxpy(b, row),
+            lambda: blas.dcopy(other, row),
+            lambda: blas.dswap(other, row),
+            lambda: blas.drot(row, other, 0.6, 0.8, overwrite_x=True, overwrite_y=True),
+        ][step // 8 % 5]()
+        assert (row != before).any()
+    assert numpy.allclose(a @ b, a.sum(axis=1), 1e-12)
+assert "1  not kept: The matrix had not been seen before." in repr(updraft.report())
+"""
+    kept = keeping(run, source, UPDRAFT_THRESHOLDS="gemv=always")
+    assert kept["calls"] > 75 and kept["bytes_reused"] > 10 * kept["bytes_sent"]
+    assert kept["not_kept"]["first_seen"] == 1
+
+
 def test_the_setting_turns_keeping_off(run):
+    info = run.command(BUILD / "updraft", "info", UPDRAFT_KEEP_OPERANDS="off").out
+    assert "by the setting keep_operands" in info
     source = "with updraft.keep(a):\n    a @ b, a @ b\n"
     variables = {"UPDRAFT_THRESHOLDS": "gemv=always", "UPDRAFT_KEEP_OPERANDS": "off"}
     assert keeping(run, source, **variables) is None
