@@ -80,14 +80,25 @@ def test_the_program_may_have_an_updraft_of_its_own(run, module):
 
 
 def test_modules_that_two_threads_import_are_not_said_to_be_unhooked(run):
+    # One import is held halfway, since SciPy itself can deadlock when both run freely.
     done = run("""
-        import importlib, sys, numpy, scipy, updraft
-        from concurrent.futures import ThreadPoolExecutor
-        sys.setswitchinterval(1e-4)
-        list(ThreadPoolExecutor().map(importlib.import_module, ["scipy.linalg", "scipy.fft"]))
+        import sys, threading, numpy, scipy, updraft
+        begun, other_ended = threading.Event(), threading.Event()
+        def hold(event, arguments):
+            if event == "import" and arguments[0].startswith("scipy.fft.") and not begun.is_set():
+                begun.set()
+                print(other_ended.wait(30))
+        sys.addaudithook(hold)
+        thread = threading.Thread(target=__import__, args=["scipy.fft"])
+        thread.start()
+        begun.wait(30)
+        import scipy.linalg
+        other_ended.set()
+        thread.join()
+        scipy.fft.fft(numpy.ones(8))
         print("not hooked" in str(updraft.report()))
     """)
-    assert done.out == "False\n"
+    assert (done.out, done.gpu) == ("True\nFalse\n", {"python_fft_f64": 1})
 
 
 def test_a_python_without_ctypes_goes_on_with_a_warning(run):
