@@ -129,7 +129,10 @@ TEST_CASE("After a jump out of a call, nothing is written and later calls are of
 }
 
 TEST_CASE("After a jump out of the CPU library, later calls are still offered") {
-  const Run run = run_scenario("jumps_out_of_calls", {{"UPDRAFT_MODE", "cpu"}});
+  // A jump could leave OpenBLAS holding a lock of its own.
+  const Run run =
+      run_scenario("jumps_out_of_calls",
+                   {{"UPDRAFT_MODE", "cpu"}, {"UPDRAFT_CPU_BLAS", outside("blas/reference.so")}});
   CHECK(run.routines.at("dgemm").cpu >= 3);
   CHECK(run.routines.at("sgemm") == Calls{1, 0});
 }
